@@ -1,0 +1,64 @@
+package v1
+
+// Labels and annotations on namespaces. Only platform identities change them.
+const (
+	// TenantLabel makes a namespace a member of the tenant that it names.
+	TenantLabel = "croft.dev/tenant"
+	// InstanceLabel names the namespace of the instance that handles the Syncs
+	// of the labelled namespace. With none, the cluster-wide instance does.
+	InstanceLabel = "croft.dev/instance"
+	// MemberOfAnnotation is set by Croft once a namespace has joined its tenant.
+	MemberOfAnnotation = "croft.dev/member-of"
+	// MemberSinceAnnotation is the time from which every Sync created in the
+	// namespace is known to have been authorised for its tenant.
+	MemberSinceAnnotation = "croft.dev/member-since"
+	// FixedLabelsAnnotation lists the labels that the Tenant sets, so that the
+	// namespace guard can protect them.
+	FixedLabelsAnnotation = "croft.dev/fixed-labels"
+	// FixedAnnotationsAnnotation does the same for the Tenant's annotations.
+	FixedAnnotationsAnnotation = "croft.dev/fixed-annotations"
+)
+
+// ManagedForLabel names the tenant for which Croft made an object.
+const ManagedForLabel = "croft.dev/managed-for"
+
+// Annotations on Syncs.
+const (
+	// RequestedAtAnnotation asks for a sync now, whenever its value changes.
+	RequestedAtAnnotation = "croft.dev/requested-at"
+	// IdentityAnnotation confirms that a Sync may run as the user that it names.
+	IdentityAnnotation = "croft.dev/identity"
+)
+
+// Marks on the objects that a Sync applies. They lie outside the guarded
+// croft.dev/ prefix because a tenant's Sync puts them on its namespaces.
+const (
+	// AppliedByLabel names the namespace of the instance that applied an object.
+	AppliedByLabel = "delivery.croft.dev/instance"
+	// SyncAnnotation is the namespace/name of the Sync that applied an object.
+	SyncAnnotation = "delivery.croft.dev/sync"
+)
+
+// CascadeFinalizer is held by a Tenant or a Sync whose deletionPolicy is Delete.
+const CascadeFinalizer = "croft.dev/cascade"
+
+// Custom RBAC verbs on tenants.
+const (
+	// VerbAdminister marks platform identities.
+	VerbAdminister = "administer"
+	// VerbOwn, on one tenant, allows creating its namespaces.
+	VerbOwn = "own"
+	// VerbSync, on one tenant, allows writing Syncs that run as it.
+	VerbSync = "sync"
+	// VerbProvision confines its holder to the namespaces of the tenants it owns.
+	VerbProvision = "provision"
+	// VerbUnconfined lets an owner keep its own rights on unlabelled namespaces.
+	VerbUnconfined = "unconfined"
+)
+
+// Condition types, as kstatus defines them.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)

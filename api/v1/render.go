@@ -1,0 +1,4 @@
+package v1
+
+// RenderSpec holds the fields of a Sync that shape its render.
+type RenderSpec struct{}

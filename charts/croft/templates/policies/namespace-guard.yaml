@@ -1,0 +1,135 @@
+# Matches every namespace and compares old with new, because a selector sees only the new labels.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: croft-namespace-guard
+  labels: {{- include "croft.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE, DELETE]
+      resources: [namespaces, namespaces/status, namespaces/finalize]
+  matchConditions:
+  - name: not-platform
+    expression: "!{{ include "croft.cel.platform" . }}"
+  variables:
+  - name: who
+    expression: request.userInfo.username
+  - name: creating
+    expression: request.operation == 'CREATE'
+  - name: updating
+    expression: request.operation == 'UPDATE'
+  # A create compares with nothing, and a delete with itself.
+  - name: after
+    expression: "object != null ? object : oldObject"
+  - name: name
+    expression: variables.after.metadata.name
+  - name: labels
+    expression: variables.after.metadata.?labels.orValue({})
+  - name: annotations
+    expression: variables.after.metadata.?annotations.orValue({})
+  - name: oldLabels
+    expression: "variables.creating ? {} : oldObject.metadata.?labels.orValue({})"
+  - name: oldAnnotations
+    expression: "variables.creating ? {} : oldObject.metadata.?annotations.orValue({})"
+  - name: tenant
+    expression: "(variables.creating ? variables.labels : variables.oldLabels)[?'croft.dev/tenant'].orValue('')"
+  - name: owner
+    expression: >-
+      variables.tenant != '' &&
+      authorizer.group('croft.dev').resource('tenants').name(variables.tenant).check('own').allowed()
+  - name: confined
+    expression: >-
+      authorizer.group('croft.dev').resource('tenants').check('provision').allowed() &&
+      !authorizer.group('croft.dev').resource('tenants').check('unconfined').allowed()
+  - name: provisioner
+    expression: authorizer.group('croft.dev').resource('tenants').check('provision').allowed()
+  - name: finalizing
+    expression: >-
+      !variables.creating && (!variables.updating || has(oldObject.metadata.deletionTimestamp)) &&
+      {{ include "croft.cel.deleter" . }}
+  - name: changedLabels
+    expression: >-
+      variables.labels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.labels[k]) +
+      variables.oldLabels.filter(k, !(k in variables.labels))
+  - name: changedAnnotations
+    expression: >-
+      variables.annotations.filter(k, !(k in variables.oldAnnotations) || variables.oldAnnotations[k] != variables.annotations[k]) +
+      variables.oldAnnotations.filter(k, !(k in variables.annotations))
+  - name: guardedLabels
+    expression: >-
+      variables.changedLabels.filter(k, k != 'croft.dev/tenant' && (k.startsWith('croft.dev/') ||
+        variables.tenant != '' && (k.startsWith('pod-security.kubernetes.io/') ||
+          k in variables.oldAnnotations[?'croft.dev/fixed-labels'].orValue('').split(','))))
+  # A tenant's Sync may put delivery's per-object annotations on its namespaces.
+  - name: guardedAnnotations
+    expression: >-
+      variables.changedAnnotations.filter(k,
+        k.startsWith('croft.dev/') && !(k in ['croft.dev/apply', 'croft.dev/force', 'croft.dev/prune', 'croft.dev/delete',
+          'croft.dev/wave', 'croft.dev/depends-on', 'croft.dev/clusters', 'croft.dev/substitute']) ||
+        variables.tenant != '' && k in variables.oldAnnotations[?'croft.dev/fixed-annotations'].orValue('').split(','))
+  # Until a namespace has joined, managedFields are the only record of when it was labelled.
+  - name: labelRecordKept
+    expression: >-
+      oldObject.metadata.?managedFields.orValue([]).all(old,
+        !dyn(old).?fieldsV1[?'f:metadata'][?'f:labels'][?'f:croft.dev/tenant'].hasValue() ||
+        old in object.metadata.?managedFields.orValue([]))
+  validations:
+  - expression: "!variables.updating || !('croft.dev/tenant' in variables.changedLabels)"
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change the label croft.dev/tenant on namespace ' + variables.name +
+      ': only the platform moves a namespace into or out of a tenant; keep the label as it is'
+  - expression: "!variables.creating || !('croft.dev/tenant' in variables.labels) || variables.owner"
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' does not own tenant ' + variables.tenant + ', so may not create namespace ' + variables.name +
+      ' in it; ask the platform to add you to its spec.owners'
+  - expression: variables.tenant != '' || !variables.confined || variables.finalizing
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' is a tenant owner, and confined to the namespaces of its tenants; namespace ' + variables.name +
+      ' has no label croft.dev/tenant. ' + (variables.creating ? 'Add the label' : 'Ask the platform to adopt it') +
+      ', or ask for the verb unconfined on tenants'
+  - expression: >-
+      variables.creating || variables.tenant == '' || variables.owner || variables.finalizing ||
+      variables.updating && !variables.provisioner
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' does not own tenant ' + variables.tenant + ', so may not ' + (variables.updating ? 'change' : 'delete') +
+      ' its namespace ' + variables.name + '; ask one of its owners'
+  - expression: size(variables.guardedLabels) == 0
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change the label ' + variables.guardedLabels[0] + ' on namespace ' + variables.name +
+      ': only the platform may, for example through spec.namespaces.labels of the Tenant'
+  - expression: size(variables.guardedAnnotations) == 0
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change the annotation ' + variables.guardedAnnotations[0] + ' on namespace ' + variables.name +
+      ': only the platform may; keep it as it is, and use apply or patch rather than replace'
+  - expression: >-
+      variables.tenant == '' || variables.finalizing ||
+      variables.after.metadata.?ownerReferences.orValue([]) == (variables.creating ? [] : oldObject.metadata.?ownerReferences.orValue([]))
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change the ownerReferences of namespace ' + variables.name + ' of tenant ' + variables.tenant +
+      ': only the platform may; leave them out'
+  - expression: variables.tenant == '' || request.?subResource.orValue('') != 'finalize' || variables.finalizing
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not finalize namespace ' + variables.name + ' of tenant ' + variables.tenant +
+      '; delete what is left in it, and Kubernetes will'
+  - expression: >-
+      !variables.updating || variables.tenant == '' ||
+      variables.oldAnnotations[?'croft.dev/member-of'].orValue('') == variables.tenant ||
+      variables.owner || variables.finalizing || variables.labelRecordKept
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not rewrite the record of who labelled namespace ' + variables.name +
+      ' while it is joining tenant ' + variables.tenant + '; try again when it has joined'
+---
+{{ include "croft.enforce" (list . "croft-namespace-guard") }}

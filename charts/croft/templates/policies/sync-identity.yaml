@@ -1,0 +1,78 @@
+# Whoever writes a Sync must already hold the rights that it will run with.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: croft-sync-identity
+  labels: {{- include "croft.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [croft.dev]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE, DELETE]
+      resources: [syncs, syncs/status]
+  matchConditions:
+  - name: not-platform
+    expression: "!{{ include "croft.cel.platform" . }}"
+  variables:
+  - name: who
+    expression: request.userInfo.username
+  - name: sync
+    expression: "object != null ? object : oldObject"
+  # A namespace whose release Croft has not yet seen still counts as its tenant's.
+  - name: tenant
+    expression: >-
+      namespaceObject == null ? '' :
+      namespaceObject.metadata.?labels[?'croft.dev/tenant'].orValue(
+        namespaceObject.metadata.?annotations[?'croft.dev/member-of'].orValue(''))
+  # Empty when the Sync runs as its tenant.
+  - name: account
+    expression: >-
+      variables.sync.spec.?serviceAccountName.orValue(
+        request.namespace == {{ .Release.Namespace | squote }} ? 'croft-platform' : variables.tenant != '' ? '' : 'default')
+  - name: identity
+    expression: >-
+      variables.account == '' ? 'croft:tenant:' + variables.tenant :
+      'system:serviceaccount:' + request.namespace + ':' + variables.account
+  - name: specChanged
+    expression: >-
+      dyn(object.spec).exists(k, k != 'suspend' && (!(k in dyn(oldObject.spec)) || dyn(object.spec)[k] != dyn(oldObject.spec)[k])) ||
+      dyn(oldObject.spec).exists(k, k != 'suspend' && !(k in dyn(object.spec)))
+  - name: decisionChanged
+    expression: >-
+      ['croft.dev/identity'].exists(k,
+        object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
+  # Asking for a sync and suspending are not judged. A delete is, if it takes the objects with it.
+  - name: judged
+    expression: >-
+      request.operation == 'DELETE' ?
+        oldObject.spec.deletionPolicy == 'Delete' && !{{ include "croft.cel.deleter" . }} :
+        request.operation == 'CREATE' || variables.specChanged || variables.decisionChanged
+  validations:
+  - expression: request.?subResource.orValue('') != 'status'
+    reason: Forbidden
+    messageExpression: variables.who + ' may not write the status of a Sync, which pins its identity; only Croft does'
+  - expression: >-
+      !variables.judged || variables.account != '' ||
+      authorizer.group('croft.dev').resource('tenants').name(variables.tenant).check('sync').allowed()
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not write a Sync that runs as tenant ' + variables.tenant +
+      ': that takes the verb sync on the tenant, which owners with all of its roles hold; ' +
+      'set spec.serviceAccountName to an account that you may impersonate'
+  - expression: >-
+      !variables.judged || variables.account == '' ||
+      authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name(variables.account).check('impersonate').allowed()
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not write a Sync that runs as ' + variables.identity +
+      ': that takes the right to impersonate the account; ask for it, or name another in spec.serviceAccountName'
+  - expression: >-
+      !variables.judged || request.operation == 'DELETE' ||
+      object.metadata.?annotations[?'croft.dev/identity'].orValue(variables.identity) == variables.identity
+    reason: Forbidden
+    messageExpression: >-
+      'this Sync runs as ' + variables.identity + '; set the annotation croft.dev/identity to that, or remove it'
+---
+{{ include "croft.enforce" (list . "croft-sync-identity") }}

@@ -1,0 +1,22 @@
+image:
+  # No image is published yet: name one that you have pushed.
+  repository: croft
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+controller:
+  # False leaves out the Deployment and its Service, for a controller run elsewhere.
+  enabled: true
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+
+# Handle the Syncs of these namespaces only. Empty means all.
+watchNamespaces: []
+
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
