@@ -1,0 +1,125 @@
+// Package condition sorts outcomes by who can mend them, and writes them as kstatus conditions.
+package condition
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// maxMessage keeps a status readable, and far below the API's limit.
+const maxMessage = 4000
+
+// Kind is the class of an outcome.
+type Kind int
+
+// The kinds of outcome.
+const (
+	// KindReady needs nothing more.
+	KindReady Kind = iota
+	// KindWaiting is woken by a watch.
+	KindWaiting
+	// KindFailing is retried, with back-off.
+	KindFailing
+	// KindStalled needs a person.
+	KindStalled
+	// KindPaused is held on purpose.
+	KindPaused
+)
+
+// Outcome is how one reconciliation ended.
+type Outcome struct {
+	Kind    Kind
+	Reason  string
+	Message string
+}
+
+// Ready is the outcome of finished work.
+func Ready(format string, args ...any) Outcome {
+	return Outcome{KindReady, croftv1.ReasonReady, fmt.Sprintf(format, args...)}
+}
+
+// Waiting is the outcome of work that a watch will wake.
+func Waiting(reason, format string, args ...any) Outcome {
+	return Outcome{KindWaiting, reason, fmt.Sprintf(format, args...)}
+}
+
+// Failing is the outcome of work that may succeed when tried again.
+func Failing(reason, format string, args ...any) Outcome {
+	return Outcome{KindFailing, reason, fmt.Sprintf(format, args...)}
+}
+
+// Stalled is the outcome of work that only a person can mend.
+func Stalled(reason, format string, args ...any) Outcome {
+	return Outcome{KindStalled, reason, fmt.Sprintf(format, args...)}
+}
+
+// Paused is the outcome of work that is held on purpose.
+func Paused(reason, format string, args ...any) Outcome {
+	return Outcome{KindPaused, reason, fmt.Sprintf(format, args...)}
+}
+
+// OK reports whether the work may go on. The zero Outcome is OK.
+func (o Outcome) OK() bool { return o.Kind == KindReady }
+
+// Trouble reports whether the outcome is a failure, as opposed to progress or a pause.
+func (o Outcome) Trouble() bool { return o.Kind == KindFailing || o.Kind == KindStalled }
+
+// Write sets Ready, and Reconciling or Stalled while they are true.
+func (o Outcome) Write(conditions *[]metav1.Condition, generation int64) {
+	message := o.Message
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
+	set := func(conditionType string, holds bool) {
+		status := metav1.ConditionFalse
+		if holds {
+			status = metav1.ConditionTrue
+		} else if conditionType != croftv1.ConditionReady {
+			meta.RemoveStatusCondition(conditions, conditionType)
+			return
+		}
+		meta.SetStatusCondition(conditions, metav1.Condition{
+			Type: conditionType, Status: status, ObservedGeneration: generation,
+			Reason: o.Reason, Message: strings.ToValidUTF8(message, "?"),
+		})
+	}
+	set(croftv1.ConditionReady, o.OK())
+	set(croftv1.ConditionReconciling, o.Kind == KindWaiting || o.Kind == KindFailing)
+	set(croftv1.ConditionStalled, o.Kind == KindStalled)
+}
+
+// Read recovers the outcome that describes the given generation.
+func Read(conditions []metav1.Condition, generation int64) Outcome {
+	ready := meta.FindStatusCondition(conditions, croftv1.ConditionReady)
+	if ready == nil || ready.ObservedGeneration != generation {
+		return Waiting(croftv1.ReasonProgressing, "not yet seen by Croft")
+	}
+	outcome := Outcome{Reason: ready.Reason, Message: ready.Message}
+	switch {
+	case ready.Status == metav1.ConditionTrue:
+		outcome.Kind = KindReady
+	case meta.IsStatusConditionTrue(conditions, croftv1.ConditionStalled):
+		outcome.Kind = KindStalled
+	case !meta.IsStatusConditionTrue(conditions, croftv1.ConditionReconciling):
+		outcome.Kind = KindPaused
+	case strings.HasSuffix(ready.Reason, "Failed"):
+		outcome.Kind = KindFailing
+	default:
+		outcome.Kind = KindWaiting
+	}
+	return outcome
+}
+
+// Summary joins the first few items and counts the rest.
+func Summary(items []string) string {
+	const shown = 5
+	if len(items) <= shown {
+		return strings.Join(items, "; ")
+	}
+	return fmt.Sprintf("%s; and %d more", strings.Join(items[:shown], "; "), len(items)-shown)
+}

@@ -1,0 +1,61 @@
+// Package kube makes the clients that every part of Croft uses.
+package kube
+
+import (
+	"context"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// Scheme holds the built-in kinds, CRDs and Croft's kinds.
+var Scheme = runtime.NewScheme()
+
+func init() {
+	utilruntime.Must(clientgoscheme.AddToScheme(Scheme))
+	utilruntime.Must(apiextensionsv1.AddToScheme(Scheme))
+	utilruntime.Must(croftv1.AddToScheme(Scheme))
+}
+
+// Unthrottled copies a configuration, and leaves rate limiting to the API server's priority and fairness.
+func Unthrottled(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	return config
+}
+
+// NewClient makes an uncached client.
+func NewClient(config *rest.Config) (client.WithWatch, error) {
+	return client.NewWithWatch(Unthrottled(config), client.Options{Scheme: Scheme})
+}
+
+// Apply server-side applies an object, taking over the fields that it sets.
+func Apply(ctx context.Context, c client.Client, object *unstructured.Unstructured, manager string, options ...client.ApplyOption) error {
+	options = append(options, client.FieldOwner(manager), client.ForceOwnership)
+	return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), options...)
+}
+
+// Retry calls try until it succeeds or ctx ends, and then returns its last error.
+func Retry(ctx context.Context, every time.Duration, try func() error) error {
+	var last error
+	err := wait.PollUntilContextCancel(ctx, every, true, func(context.Context) (bool, error) {
+		err := try()
+		if err != nil && (last == nil || ctx.Err() == nil) {
+			last = err
+		}
+		return err == nil, nil
+	})
+	if err != nil && last != nil {
+		return last
+	}
+	return err
+}

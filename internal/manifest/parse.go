@@ -1,0 +1,189 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	sigsyaml "sigs.k8s.io/yaml"
+)
+
+// Text turns a file as people save it (UTF-16, a byte order mark, CRLF) into plain UTF-8 with LF.
+func Text(data []byte) []byte {
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		data = decoded
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+}
+
+// Parse reads the objects in a YAML or JSON file, and unwraps Lists. Documents that are plainly
+// no manifest are passed over; one that is nearly an object is an error with file and line.
+func Parse(file string, data []byte) ([]Object, error) {
+	data = Text(data)
+	if json.Valid(data) {
+		return parseJSON(data, Origin{File: file, Line: 1})
+	}
+	var objects []Object
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, syntaxError(Origin{File: file}, err)
+		}
+		found, err := parseDocument(file, &document)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+}
+
+func parseDocument(file string, document *yaml.Node) ([]Object, error) {
+	if len(document.Content) == 0 {
+		return nil, nil
+	}
+	root := document.Content[0]
+	origin := Origin{File: file, Line: root.Line}
+	// Decoding finds repeated keys and alias bombs, with their lines.
+	var checked any
+	if err := root.Decode(&checked); err != nil {
+		return nil, syntaxError(origin, err)
+	}
+	// Kubernetes' own converter then gives each value the type that kubectl gives it.
+	keepMergeKeysPlain(root)
+	text, err := yaml.Marshal(root)
+	if err == nil {
+		text, err = sigsyaml.YAMLToJSON(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: the document cannot be written as JSON; look for an unquoted {{ template }}, or an alias of another document's anchor", origin)
+	}
+	return parseJSON(text, origin)
+}
+
+// keepMergeKeysPlain stops the encoder from writing "!!merge <<".
+func keepMergeKeysPlain(node *yaml.Node) {
+	if node.Tag == "!!merge" {
+		node.Tag = ""
+	}
+	for _, child := range node.Content {
+		keepMergeKeysPlain(child)
+	}
+}
+
+func parseJSON(data []byte, origin Origin) ([]Object, error) {
+	var value any
+	if err := kjson.Unmarshal(data, &value); err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return collect(value, origin)
+}
+
+func collect(value any, origin Origin) ([]Object, error) {
+	switch value := value.(type) {
+	case []any:
+		var objects []Object
+		for _, item := range value {
+			found, err := collect(item, origin)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, found...)
+		}
+		return objects, nil
+	case map[string]any:
+		content := &unstructured.Unstructured{Object: value}
+		if items, has := value["items"]; has && strings.HasSuffix(content.GetKind(), "List") && content.GetName() == "" {
+			return collect(items, origin)
+		}
+		if !resemblesObject(value) {
+			return nil, nil
+		}
+		if err := check(content); err != nil {
+			return nil, fmt.Errorf("%s: %w", origin, err)
+		}
+		object, err := New(content, origin)
+		return []Object{object}, err
+	}
+	return nil, nil
+}
+
+// resemblesObject takes two of the three marks of an object, in any case, as intent.
+// Tools' own configuration files have apiVersion and kind but no metadata, and are told by their group.
+func resemblesObject(document map[string]any) bool {
+	marks := 0
+	for key := range document {
+		switch strings.ToLower(key) {
+		case "apiversion", "kind", "metadata":
+			marks++
+		}
+	}
+	apiVersion, _ := document["apiVersion"].(string)
+	group, _, _ := strings.Cut(apiVersion, "/")
+	return marks >= 2 && !toolGroups[group]
+}
+
+var toolGroups = map[string]bool{
+	"kustomize.config.k8s.io": true, "kind.x-k8s.io": true, "k3d.io": true, "skaffold": true, "backstage.io": true, "kpt.dev": true,
+}
+
+func check(content *unstructured.Unstructured) error {
+	if content.GetKind() == "" {
+		return errors.New("the object has no kind")
+	}
+	if version, err := schema.ParseGroupVersion(content.GetAPIVersion()); err != nil || version.Version == "" {
+		return fmt.Errorf("the %s needs an apiVersion, such as v1 or apps/v1", content.GetKind())
+	}
+	metadata, _ := content.Object["metadata"].(map[string]any)
+	for _, field := range []string{"name", "namespace"} {
+		if _, isText := metadata[field].(string); !isText && metadata[field] != nil {
+			return fmt.Errorf("metadata.%s of the %s is not a string; put it in quotes", field, content.GetKind())
+		}
+	}
+	if content.GetName() == "" && content.GetGenerateName() == "" {
+		return fmt.Errorf("the %s has no metadata.name", content.GetKind())
+	}
+	for _, field := range []string{"labels", "annotations"} {
+		entries, isMap := metadata[field].(map[string]any)
+		if !isMap && metadata[field] != nil {
+			return fmt.Errorf("metadata.%s of %s %s is not a map", field, content.GetKind(), content.GetName())
+		}
+		for key, value := range entries {
+			if value == nil {
+				entries[key] = ""
+			} else if _, isText := value.(string); !isText {
+				return fmt.Errorf("metadata.%s[%s] of %s %s is not a string; put it in quotes", field, key, content.GetKind(), content.GetName())
+			}
+		}
+	}
+	return nil
+}
+
+var lineInError = regexp.MustCompile(`line (\d+): (.*)`)
+
+func syntaxError(origin Origin, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := lineInError.FindStringSubmatch(message); match != nil {
+		origin.Line, _ = strconv.Atoi(match[1])
+		message = match[2]
+	} else if origin.Line == 0 && !strings.Contains(message, "anchor") {
+		origin.Line = 1 // The parser leaves out the line when it is the first.
+	}
+	if strings.HasPrefix(message, "invalid map key") {
+		message = "a key is itself a map; look for an unquoted {{ template }}"
+	}
+	return fmt.Errorf("%s: %s", origin, message)
+}

@@ -1,0 +1,71 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// processGroup holds the programs of a control plane. Its leader is a shell that kills the group
+// when its standard input closes, which the kernel does however this process ends.
+type processGroup struct {
+	leader   *exec.Cmd
+	lifeline io.Closer
+	logs     string
+	// died is told of the first program to end.
+	died    context.CancelCauseFunc
+	running sync.WaitGroup
+}
+
+func newProcessGroup(logs string, died context.CancelCauseFunc) (*processGroup, error) {
+	if err := os.MkdirAll(logs, 0o700); err != nil {
+		return nil, err
+	}
+	leader := exec.Command("/bin/sh", "-c", "read _; kill -9 0")
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := leader.StdinPipe()
+	if err == nil {
+		err = leader.Start()
+	}
+	return &processGroup{leader: leader, lifeline: lifeline, logs: logs, died: died}, err
+}
+
+func (g *processGroup) start(program string, args ...string) error {
+	name := filepath.Base(program)
+	log, err := os.Create(filepath.Join(g.logs, name+".log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	command := exec.Command(program, args...)
+	// ETCD_* and KUBECONFIG belong to the user's other clusters.
+	command.Env = []string{}
+	command.Stdout, command.Stderr = log, log
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.leader.Process.Pid}
+	if err := command.Start(); err != nil {
+		return fmt.Errorf("starting %s: %w", name, err)
+	}
+	g.running.Go(func() {
+		_ = command.Wait()
+		output, _ := os.ReadFile(log.Name())
+		g.died(fmt.Errorf("%s stopped (%s):\n%s", name, command.ProcessState, lastLines(output)))
+	})
+	return nil
+}
+
+func (g *processGroup) stop() {
+	_ = g.lifeline.Close()
+	_ = g.leader.Wait()
+	g.running.Wait()
+}
+
+func lastLines(output []byte) []byte {
+	lines := bytes.Split(bytes.TrimSpace(output), []byte("\n"))
+	return bytes.Join(lines[max(0, len(lines)-10):], []byte("\n"))
+}

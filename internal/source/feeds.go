@@ -1,0 +1,161 @@
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"time"
+)
+
+const (
+	folderInterval = 300 * time.Millisecond
+	firstRetry     = 500 * time.Millisecond
+)
+
+// Feeds polls each location once, however many Syncs follow it. Fetches run in the
+// background, so a slow server holds up nobody else.
+type Feeds struct {
+	ctx     context.Context
+	fetcher Fetcher
+	notify  func(follower string)
+
+	mu        sync.Mutex
+	feeds     map[[sha256.Size]byte]*feed
+	following map[string]*feed
+}
+
+// Snapshot is the latest that is known of a location. With neither field set, a fetch is under way.
+type Snapshot struct {
+	Tree *Tree
+	Err  error
+}
+
+type feed struct {
+	location  Location
+	intervals map[string]time.Duration
+	// waiting followers are told of the next fetch even if it finds nothing new.
+	waiting map[string]bool
+	latest  Snapshot
+	// polled is when the latest finished fetch began.
+	polled time.Time
+	prompt chan struct{}
+	stop   context.CancelFunc
+}
+
+// NewFeeds polls until ctx ends, and calls notify for each follower whose snapshot has changed.
+func NewFeeds(ctx context.Context, fetcher Fetcher, notify func(follower string)) *Feeds {
+	return &Feeds{ctx: ctx, fetcher: fetcher, notify: notify, feeds: map[[sha256.Size]byte]*feed{}, following: map[string]*feed{}}
+}
+
+// Follow makes a location the one that the follower follows, and returns a snapshot taken after notBefore.
+func (f *Feeds) Follow(follower string, location Location, interval time.Duration, notBefore time.Time) Snapshot {
+	key := location.key()
+	if address, mirrored := f.fetcher.Mirrors.Resolve(location.URL()); mirrored && isFolder(address) {
+		interval = folderInterval
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	current, exists := f.feeds[key]
+	if !exists {
+		ctx, stop := context.WithCancel(f.ctx)
+		current = &feed{location: location, intervals: map[string]time.Duration{}, waiting: map[string]bool{}, prompt: make(chan struct{}, 1), stop: stop}
+		f.feeds[key] = current
+		go f.poll(ctx, current)
+	}
+	if f.following[follower] != current {
+		f.leave(follower)
+		f.following[follower] = current
+	}
+	sooner := exists && interval < current.interval()
+	current.intervals[follower] = interval
+	stale := current.polled.Before(notBefore)
+	if sooner || stale && exists {
+		current.ask()
+	}
+	if stale {
+		current.waiting[follower] = true
+		return Snapshot{}
+	}
+	return current.latest
+}
+
+// Leave stops following. A location that nobody follows is forgotten.
+func (f *Feeds) Leave(follower string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.leave(follower)
+}
+
+func (f *Feeds) leave(follower string) {
+	current := f.following[follower]
+	if current == nil {
+		return
+	}
+	delete(f.following, follower)
+	delete(current.intervals, follower)
+	delete(current.waiting, follower)
+	if len(current.intervals) == 0 {
+		current.stop()
+		delete(f.feeds, current.location.key())
+	}
+}
+
+func (f *Feeds) poll(ctx context.Context, current *feed) {
+	var tree *Tree
+	retry := firstRetry
+	for ctx.Err() == nil {
+		began := time.Now()
+		fetched, err := f.fetcher.Fetch(ctx, current.location, tree)
+		wait, followers := f.record(current, Snapshot{fetched, err}, began)
+		if err == nil {
+			tree, retry = fetched, firstRetry
+		} else {
+			wait = min(wait, retry)
+			retry = 2 * wait
+		}
+		for _, follower := range followers {
+			f.notify(follower)
+		}
+		select {
+		case <-ctx.Done():
+		case <-current.prompt:
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (f *Feeds) record(current *feed, snapshot Snapshot, began time.Time) (interval time.Duration, toNotify []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	changed := snapshot.Tree != current.latest.Tree || errorText(snapshot.Err) != errorText(current.latest.Err)
+	for follower := range current.intervals {
+		if changed || current.waiting[follower] {
+			toNotify = append(toNotify, follower)
+		}
+	}
+	clear(current.waiting)
+	current.latest, current.polled = snapshot, began
+	return current.interval(), toNotify
+}
+
+func (f *feed) ask() {
+	select {
+	case f.prompt <- struct{}{}:
+	default:
+	}
+}
+
+func (f *feed) interval() time.Duration {
+	shortest := 24 * time.Hour
+	for _, interval := range f.intervals {
+		shortest = min(shortest, interval)
+	}
+	return shortest
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
