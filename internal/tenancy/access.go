@@ -1,0 +1,120 @@
+package tenancy
+
+import (
+	"maps"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// The ClusterRoles that all tenants share. Only the namespace guard makes them safe.
+const (
+	provisionerRole      = "croft:provisioner"
+	namespaceApplierRole = "croft:namespace-applier"
+	namespaceOwnerRole   = "croft:namespace-owner"
+)
+
+// Each right on namespaces comes with the verb that confines its holder.
+var confinement = rbacv1.PolicyRule{APIGroups: []string{croftv1.Group}, Resources: []string{"tenants"}, Verbs: []string{croftv1.VerbProvision}}
+
+func onNamespaces(names []string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: names, Verbs: verbs}
+}
+
+func onTenant(name string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{croftv1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{name}, Verbs: verbs}
+}
+
+// sharedRoles exist only while the guard is in force.
+func sharedRoles(guard GuardState) []client.Object {
+	if !guard.InForce {
+		return nil
+	}
+	return []client.Object{
+		clusterRole(managed(allTenants, "", provisionerRole, guard.Policy), confinement, onNamespaces(nil, "create")),
+		clusterRole(managed(allTenants, "", namespaceApplierRole, guard.Policy), confinement, onNamespaces(nil, "get", "patch")),
+		clusterRole(managed(allTenants, "", namespaceOwnerRole, guard.Policy), onNamespaces(nil, "get", "update", "patch", "delete")),
+	}
+}
+
+// clusterAccess is what a tenant's owners hold cluster-wide.
+func clusterAccess(tenant *croftv1.Tenant, guard GuardState) []client.Object {
+	named := func(suffix string, owner ...metav1.OwnerReference) metav1.ObjectMeta {
+		return managed(tenant.Name, "", "croft:tenant:"+tenant.Name+":"+suffix, owner...)
+	}
+	all := ownersWhere(tenant, everyOwner)
+	objects := []client.Object{
+		clusterRole(named("own"), onTenant(tenant.Name, croftv1.VerbOwn, "get", "list", "watch")),
+		clusterBinding(named("own"), named("own").Name, all),
+		clusterRole(named("sync"), onTenant(tenant.Name, croftv1.VerbSync)),
+		clusterBinding(named("sync"), named("sync").Name, ownersWhere(tenant, func(owner croftv1.Owner) bool { return maySync(tenant, owner) })),
+	}
+	if !guard.InForce {
+		return objects
+	}
+	objects = append(objects, clusterBinding(named("provision", guard.Binding), provisionerRole, all))
+	if appliers := ownersWhere(tenant, appliesNamespaces); len(appliers) > 0 {
+		objects = append(objects, clusterBinding(named("apply", guard.Binding), namespaceApplierRole, appliers))
+	}
+	if names := reservedNames(tenant); len(names) > 0 {
+		objects = append(objects,
+			clusterRole(named("names", guard.Policy), confinement, onNamespaces(names, "get", "patch")),
+			clusterBinding(named("names", guard.Binding), named("names").Name, all))
+	}
+	return objects
+}
+
+// namespaceAccess is what owners and members hold in one namespace.
+func namespaceAccess(tenant *croftv1.Tenant, namespace string, guard GuardState) []client.Object {
+	var objects []client.Object
+	holders := roleHolders(tenant)
+	for _, role := range slices.Sorted(maps.Keys(holders)) {
+		objects = append(objects, roleBinding(managed(tenant.Name, namespace, "croft:"+tenant.Name+":"+role), role, holders[role]))
+	}
+	if guard.InForce {
+		// It comes last, so that whoever can read the namespace knows that its access is complete.
+		meta := managed(tenant.Name, namespace, "croft:tenant:"+tenant.Name+":namespace", guard.Binding)
+		objects = append(objects, roleBinding(meta, namespaceOwnerRole, ownersWhere(tenant, everyOwner)))
+	}
+	return objects
+}
+
+func roleHolders(tenant *croftv1.Tenant) map[string][]rbacv1.Subject {
+	holders := map[string][]rbacv1.Subject{}
+	grant := func(subject croftv1.Subject, roles []croftv1.RoleName) {
+		for _, role := range roles {
+			holders[string(role)] = appendSubject(holders[string(role)], subject)
+		}
+	}
+	for _, owner := range owners(tenant) {
+		grant(owner.Subject, rolesOf(tenant, owner))
+	}
+	for _, member := range tenant.Spec.Members {
+		grant(member.Subject, member.Roles)
+	}
+	return holders
+}
+
+func managed(tenant, namespace, name string, owner ...metav1.OwnerReference) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{croftv1.ManagedForLabel: tenant}, OwnerReferences: owner}
+}
+
+func clusterRole(meta metav1.ObjectMeta, rules ...rbacv1.PolicyRule) client.Object {
+	return &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}
+}
+
+func clusterBinding(meta metav1.ObjectMeta, role string, subjects []rbacv1.Subject) client.Object {
+	return &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: roleRef(role), Subjects: subjects}
+}
+
+func roleBinding(meta metav1.ObjectMeta, role string, subjects []rbacv1.Subject) client.Object {
+	return &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: roleRef(role), Subjects: subjects}
+}
+
+func roleRef(name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
+}

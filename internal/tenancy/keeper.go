@@ -1,0 +1,159 @@
+package tenancy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// keptKinds are the kinds that Croft makes for tenants.
+var keptKinds = []struct {
+	object client.Object
+	list   client.ObjectList
+}{
+	{&rbacv1.ClusterRoleBinding{}, &rbacv1.ClusterRoleBindingList{}},
+	{&rbacv1.RoleBinding{}, &rbacv1.RoleBindingList{}},
+	{&rbacv1.ClusterRole{}, &rbacv1.ClusterRoleList{}},
+}
+
+type objectKey struct {
+	kind, namespace, name string
+}
+
+func keyOf(object client.Object) objectKey {
+	return objectKey{reflect.TypeOf(object).Elem().Name(), object.GetNamespace(), object.GetName()}
+}
+
+func (k objectKey) String() string {
+	if k.namespace == "" {
+		return k.kind + " " + k.name
+	}
+	return k.kind + " " + k.namespace + "/" + k.name
+}
+
+// keeper makes the objects labelled for a tenant match a wanted set. It goes by the label and sets no
+// owner reference to the Tenant, because the garbage collector cannot tell a deleted Tenant from a deleted CRD.
+type keeper struct {
+	cached client.Client
+	live   client.Reader
+	// unseen holds what was created and has not reached the cache, so that it is not created twice.
+	unseen sync.Map
+}
+
+func (k *keeper) existing(ctx context.Context, tenant string) ([]client.Object, error) {
+	var objects []client.Object
+	for _, kind := range keptKinds {
+		list := kind.list.DeepCopyObject().(client.ObjectList)
+		if err := k.cached.List(ctx, list, client.MatchingFields{managedForIndex: tenant}); err != nil {
+			return nil, err
+		}
+		_ = meta.EachListItem(list, func(item runtime.Object) error {
+			objects = append(objects, item.(client.Object))
+			return nil
+		})
+	}
+	return objects, nil
+}
+
+// converge revokes first and then grants, in the order given. One failure does not stop the rest.
+func (k *keeper) converge(ctx context.Context, tenant string, wanted []client.Object) error {
+	existing, err := k.existing(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	current := make(map[objectKey]client.Object, len(wanted))
+	for _, object := range wanted {
+		current[keyOf(object)] = nil
+	}
+	var failures []error
+	for _, object := range existing {
+		if _, keep := current[keyOf(object)]; keep {
+			current[keyOf(object)] = object
+		} else if err := k.cached.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			failures = append(failures, fmt.Errorf("deleting %s: %w", keyOf(object), err))
+		}
+	}
+	for _, object := range wanted {
+		if err := k.ensure(ctx, object, current[keyOf(object)]); err != nil && !overtaken(err) {
+			failures = append(failures, fmt.Errorf("writing %s: %w", keyOf(object), err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (k *keeper) ensure(ctx context.Context, wanted, current client.Object) error {
+	key := keyOf(wanted)
+	if current == nil {
+		if _, created := k.unseen.LoadOrStore(key, true); created {
+			return nil
+		}
+		err := k.cached.Create(ctx, wanted)
+		if err != nil {
+			k.unseen.Delete(key)
+		}
+		if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		current = wanted.DeepCopyObject().(client.Object)
+		if err := k.live.Get(ctx, client.ObjectKeyFromObject(wanted), current); err != nil {
+			return err
+		}
+	}
+	if equality.Semantic.DeepEqual(substance(wanted), substance(current)) {
+		return nil
+	}
+	if substance(wanted).Role == substance(current).Role {
+		return k.cached.Update(ctx, wanted)
+	}
+	// A binding's role cannot be changed.
+	if err := k.cached.Delete(ctx, current); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return k.cached.Create(ctx, wanted)
+}
+
+// seen is told of every event on a kept object.
+func (k *keeper) seen(object client.Object) { k.unseen.Delete(keyOf(object)) }
+
+// overtaken reports whether a write failed because its namespace is going, which a watch will tell.
+func overtaken(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, "NamespaceTerminating")
+}
+
+type grant struct {
+	Tenant   string
+	Labelled bool
+	Owners   []string
+	Role     rbacv1.RoleRef
+	Subjects []rbacv1.Subject
+	Rules    []rbacv1.PolicyRule
+}
+
+// substance is the part of an object that Croft decides.
+func substance(object client.Object) grant {
+	var decided grant
+	decided.Tenant, decided.Labelled = object.GetLabels()[croftv1.ManagedForLabel]
+	for _, owner := range object.GetOwnerReferences() {
+		decided.Owners = append(decided.Owners, string(owner.UID))
+	}
+	switch object := object.(type) {
+	case *rbacv1.ClusterRole:
+		decided.Rules = object.Rules
+	case *rbacv1.ClusterRoleBinding:
+		decided.Role, decided.Subjects = object.RoleRef, object.Subjects
+	case *rbacv1.RoleBinding:
+		decided.Role, decided.Subjects = object.RoleRef, object.Subjects
+	}
+	return decided
+}

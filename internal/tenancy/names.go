@@ -1,0 +1,50 @@
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// CheckName says why a tenant's owners may not create a namespace of this name, if they may not.
+func CheckName(tenant *croftv1.Tenant, all []croftv1.Tenant, name string) error {
+	if reserves(tenant, name) {
+		return nil
+	}
+	if requiresPrefix(tenant) && !hasPrefix(name, tenant.Name) {
+		return fmt.Errorf("tenant %s requires its name as a prefix (spec.namespaces.requirePrefix); call the namespace %s-%s", tenant.Name, tenant.Name, name)
+	}
+	for i := range all {
+		other := &all[i]
+		if other.Name == tenant.Name {
+			continue
+		}
+		if reserves(other, name) {
+			return fmt.Errorf("the name %s is reserved for tenant %s (spec.namespaces.names); choose another", name, other.Name)
+		}
+		if hasPrefix(name, other.Name) && (len(other.Name) > len(tenant.Name) || !hasPrefix(name, tenant.Name)) {
+			return fmt.Errorf("names that start with %s belong to tenant %s; choose another", other.Name, other.Name)
+		}
+	}
+	return nil
+}
+
+func requiresPrefix(tenant *croftv1.Tenant) bool {
+	return tenant.Spec.Namespaces.RequirePrefix == nil || *tenant.Spec.Namespaces.RequirePrefix
+}
+
+func hasPrefix(name, tenant string) bool { return strings.HasPrefix(name+"-", tenant+"-") }
+
+func reserves(tenant *croftv1.Tenant, name string) bool {
+	return slices.Contains(tenant.Spec.Namespaces.Names, croftv1.DNSLabel(name))
+}
+
+func reservedNames(tenant *croftv1.Tenant) []string {
+	var names []string
+	for _, name := range tenant.Spec.Namespaces.Names {
+		names = append(names, string(name))
+	}
+	return names
+}
