@@ -84,17 +84,14 @@ func Pin(sync *croftv1.Sync, namespace *corev1.Namespace, instanceNamespace stri
 		return "", condition.Waiting(croftv1.ReasonWaiting, "waiting for namespace %s to join or leave tenant %s; does the Tenant exist?", namespace.Name, tenant)
 	}
 	sync.Status.DefaultIdentity = string(wanted)
-	_, ranAsTenant := User(sync.Status.Identity).Tenant()
 	switch {
 	case User(sync.Status.Identity) == wanted, User(sync.Annotations[croftv1.IdentityAnnotation]) == wanted:
 	case seenBefore == "" && createdAsMember(sync, namespace):
 	// The writer who removed serviceAccountName was judged for the namespace's identity, which has not changed.
-	case seenBefore == wanted && sync.Generation > sync.Status.ObservedGeneration && sync.Status.Identity != "" && !ranAsTenant:
+	case seenBefore == wanted && sync.Generation > sync.Status.ObservedGeneration && sync.Status.Identity != "":
 	default:
-		if !ranAsTenant {
-			// Otherwise suspending, which is not judged, would pass for the removal of an account.
-			sync.Status.Identity = ""
-		}
+		// Otherwise suspending, which is not judged, would pass for the removal of an account.
+		sync.Status.Identity = ""
 		return "", condition.Stalled(croftv1.ReasonIdentityChanged,
 			"this Sync would now run as %s, which its author was not checked for; to confirm: kubectl -n %s annotate --overwrite syncs.croft.dev %s %s=%s",
 			wanted, sync.Namespace, sync.Name, croftv1.IdentityAnnotation, wanted)

@@ -14,7 +14,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/source"
-	"github.com/croft-dev/croft/internal/version"
 )
 
 // Request says what to render. With what the render reads, it decides the result.
@@ -28,10 +27,10 @@ type Request struct {
 	Spec      croftv1.RenderSpec
 }
 
-// Key identifies the request, to this release's renderer.
+// Key identifies the request. It leaves out Croft's version, so that an upgrade renders nothing anew.
 func (r Request) Key() string {
 	data, _ := json.Marshal(r) // Plain data cannot fail to encode.
-	return manifest.Digest([]byte(version.Release), data)
+	return manifest.Digest(data)
 }
 
 // Result is a finished render. Objects still need manifest.Place.

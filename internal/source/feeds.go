@@ -79,6 +79,15 @@ func (f *Feeds) Follow(follower string, location Location, interval time.Duratio
 	return current.latest
 }
 
+// Prompt has the follower's location polled now.
+func (f *Feeds) Prompt(follower string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if current := f.following[follower]; current != nil {
+		current.ask()
+	}
+}
+
 // Leave stops following. A location that nobody follows is forgotten.
 func (f *Feeds) Leave(follower string) {
 	f.mu.Lock()

@@ -28,6 +28,11 @@ func (t *Tree) View() View { return View{tree: t} }
 // Revision is the revision of the tree.
 func (v View) Revision() string { return v.tree.Revision }
 
+// Equal reports whether two views show the same part of the same tree.
+func (v View) Equal(other View) bool {
+	return v.tree == other.tree && slices.EqualFunc(v.fences, other.fences, slices.Equal)
+}
+
 // Confine narrows the view to the given folders. It never widens it.
 func (v View) Confine(folders ...string) View {
 	fence := make([]string, len(folders))
