@@ -1,0 +1,170 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+)
+
+// missLife is how long the absence of a kind is believed.
+const missLife = 100 * time.Millisecond
+
+// discoveryLags are the times after a CRD changes at which discovery may have caught up.
+var discoveryLags = []time.Duration{0, 2 * missLife, time.Second, 5 * time.Second}
+
+type mapping struct {
+	resource   schema.GroupVersionResource
+	namespaced bool
+}
+
+// unservedError says that the cluster does not serve a kind, or not in the version asked for.
+type unservedError struct{ kind schema.GroupVersionKind }
+
+func (e unservedError) Error() string {
+	return fmt.Sprintf("the cluster does not serve the kind %s in %s", e.kind.Kind, strings.TrimSuffix(e.kind.GroupVersion().String(), "/"))
+}
+
+func isUnserved(err error) bool { return errors.As(err, &unservedError{}) }
+
+// mappings finds the resource of a kind. It asks only about the groups in use, so a broken aggregated API harms nobody else.
+type mappings struct {
+	server  *discovery.DiscoveryClient
+	wake    func(sync string)
+	fetches singleflight.Group
+
+	mu     sync.Mutex
+	served map[schema.GroupVersion]served
+	// waiting holds, by API group, the Syncs that miss one of its kinds.
+	waiting map[string]map[string]bool
+}
+
+type served struct {
+	kinds map[string]mapping
+	asked time.Time
+}
+
+func newMappings(server *discovery.DiscoveryClient, wake func(string)) *mappings {
+	return &mappings{server: server, wake: wake, served: map[schema.GroupVersion]served{}, waiting: map[string]map[string]bool{}}
+}
+
+// exact maps a kind in one version.
+func (m *mappings) exact(ctx context.Context, kind schema.GroupVersionKind) (mapping, error) {
+	m.mu.Lock()
+	known := m.served[kind.GroupVersion()]
+	m.mu.Unlock()
+	if _, has := known.kinds[kind.Kind]; !has && time.Since(known.asked) > missLife {
+		fetched, err, _ := m.fetches.Do(kind.GroupVersion().String(), func() (any, error) { return m.fetch(ctx, kind.GroupVersion()) })
+		if err != nil {
+			return mapping{}, fmt.Errorf("asking which kinds %s has: %w", kind.GroupVersion(), err)
+		}
+		known = fetched.(served)
+	}
+	if mapped, has := known.kinds[kind.Kind]; has {
+		return mapped, nil
+	}
+	return mapping{}, unservedError{kind}
+}
+
+// find maps a kind in the given version, which may be empty, or else in any that is served.
+func (m *mappings) find(ctx context.Context, kind schema.GroupKind, version string) (mapping, error) {
+	if version == "" {
+		version = m.knownVersion(kind)
+	}
+	if version != "" {
+		if mapped, err := m.exact(ctx, kind.WithVersion(version)); !isUnserved(err) {
+			return mapped, err
+		}
+	}
+	groups, err := m.server.ServerGroups()
+	if err != nil {
+		return mapping{}, fmt.Errorf("asking which API groups there are: %w", err)
+	}
+	for _, group := range groups.Groups {
+		if group.Name != kind.Group {
+			continue
+		}
+		for _, other := range group.Versions {
+			if mapped, err := m.exact(ctx, kind.WithVersion(other.Version)); !isUnserved(err) {
+				return mapped, err
+			}
+		}
+	}
+	return mapping{}, unservedError{kind.WithVersion(version)}
+}
+
+func (m *mappings) knownVersion(kind schema.GroupKind) string {
+	if kind.Group == "" {
+		return "v1"
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for version, known := range m.served {
+		if _, has := known.kinds[kind.Kind]; has && version.Group == kind.Group {
+			return version.Version
+		}
+	}
+	return ""
+}
+
+func (m *mappings) fetch(ctx context.Context, version schema.GroupVersion) (served, error) {
+	path := "/apis/" + version.String()
+	if version.Group == "" {
+		path = "/api/" + version.Version
+	}
+	var list metav1.APIResourceList
+	if err := m.server.RESTClient().Get().AbsPath(path).Do(ctx).Into(&list); err != nil && !apierrors.IsNotFound(err) {
+		return served{}, err
+	}
+	known := served{kinds: map[string]mapping{}, asked: time.Now()}
+	for _, resource := range list.APIResources {
+		if !strings.Contains(resource.Name, "/") {
+			known.kinds[resource.Kind] = mapping{version.WithResource(resource.Name), resource.Namespaced}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.served[version] = known
+	return known, nil
+}
+
+// await has a Sync woken when a CRD of the group changes.
+func (m *mappings) await(sync, group string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.waiting[group] == nil {
+		m.waiting[group] = map[string]bool{}
+	}
+	m.waiting[group][sync] = true
+}
+
+// definitionChanged takes the name of a CRD, which is PLURAL.GROUP.
+func (m *mappings) definitionChanged(name string) {
+	_, group, _ := strings.Cut(name, ".")
+	for _, lag := range discoveryLags {
+		time.AfterFunc(lag, func() {
+			for _, sync := range m.forget(group) {
+				m.wake(sync)
+			}
+		})
+	}
+}
+
+func (m *mappings) forget(group string) (waiting []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.served, func(version schema.GroupVersion, _ served) bool { return version.Group == group })
+	waiting = slices.Collect(maps.Keys(m.waiting[group]))
+	delete(m.waiting, group)
+	return waiting
+}

@@ -1,0 +1,89 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/manifest"
+)
+
+const (
+	// accessWait is how long a refusal in a new namespace is put down to access that is still to come.
+	accessWait = 15 * time.Second
+	shortRetry = 100 * time.Millisecond
+)
+
+// createNamespace serves an identity that may create a namespace, but not patch one that is not yet its own.
+// It creates a bare one, so that the apply which follows owns every field, and returns an error either way.
+func (p *pass) createNamespace(ctx context.Context, object *subject, content *unstructured.Unstructured, refusal error) error {
+	_, err := object.objects.Create(ctx, content, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if apierrors.IsAlreadyExists(err) {
+		return refusal
+	} else if err != nil {
+		return err
+	}
+	bare := &unstructured.Unstructured{}
+	bare.SetGroupVersionKind(content.GroupVersionKind())
+	bare.SetName(object.Name)
+	bare.SetAnnotations(map[string]string{croftv1.SyncAnnotation: p.sync})
+	bare.SetLabels(map[string]string{croftv1.AppliedByLabel: p.cluster.options.Instance})
+	if tenant := content.GetLabels()[croftv1.TenantLabel]; tenant != "" {
+		bare.SetLabels(with(bare.GetLabels(), croftv1.TenantLabel, tenant))
+	}
+	live, err := object.objects.Create(ctx, bare, metav1.CreateOptions{FieldManager: FieldManager})
+	if err != nil {
+		return err
+	}
+	object.memo.watcher.wrote(nameOf(live), sight(live), p.sync)
+	object.memo.created, object.entry.UID, object.entry.Digest = time.Now(), live.GetUID(), ""
+	return refusal
+}
+
+// explain sorts an error into what will pass by itself and what will not.
+func (p *pass) explain(object *subject, err error) Health {
+	namespace := manifest.RefTo(manifest.NamespaceKind, "", object.Namespace)
+	if object.GroupKind() == manifest.NamespaceKind {
+		namespace = object.Ref
+	}
+	switch {
+	case isUnserved(err):
+		return standing(Deferred, "waits for its CRD: %v", err)
+	case apierrors.IsForbidden(err) && p.justCreated(namespace):
+		p.retry(shortRetry)
+		return standing(Deferred, "waits for access to the new namespace %s", namespace.Name)
+	case isMissingNamespace(err):
+		p.awaitNamespace(namespace)
+		return standing(Deferred, "waits for namespace %s, which does not exist", namespace.Name)
+	case apierrors.IsConflict(err):
+		p.retry(shortRetry)
+		return standing(Deferred, "changed while it was being applied")
+	}
+	return p.refusal(object.Ref, err)
+}
+
+func (s *Session) justCreated(namespace manifest.Ref) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	remembered := s.memos[interest{Ref: namespace}]
+	return remembered != nil && time.Since(remembered.created) < accessWait
+}
+
+func (p *pass) awaitNamespace(namespace manifest.Ref) {
+	// The steps of a stage share the namespace's memo.
+	p.awaiting.Lock()
+	defer p.awaiting.Unlock()
+	if _, seen, _ := p.look(interest{Ref: namespace, foreign: true}); seen.uid != "" {
+		p.retry(shortRetry)
+	}
+}
+
+func isMissingNamespace(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
+}
