@@ -20,6 +20,7 @@ const (
 	ReasonRenderFailed    = "RenderFailed"
 	ReasonPruneFailed     = "PruneFailed"
 	ReasonUnhealthy       = "Unhealthy"
+	ReasonContested       = "Contested"
 	ReasonStateFailed     = "StateFailed"
 	ReasonDeleting        = "Deleting"
 )

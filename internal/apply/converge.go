@@ -19,7 +19,7 @@ type Peers interface {
 	// Yields reports whether an object that another Sync last applied is to be left to it.
 	Yields(holder string, ref manifest.Ref, heldBefore bool) bool
 	// ChildHealth judges a Sync that this one has applied.
-	ChildHealth(ref manifest.Ref) Health
+	ChildHealth(ref manifest.Ref, generation int64) Health
 }
 
 // Work is what a pass is to bring about.

@@ -14,8 +14,9 @@ import (
 
 // sighting is all that is kept of a live object. The zero sighting is an object that is not there.
 type sighting struct {
-	uid     types.UID
-	version string
+	uid        types.UID
+	version    string
+	generation int64
 	// fields is a digest of the fields that Croft owns.
 	fields string
 	// holder is the Sync that last applied the object.
@@ -27,7 +28,7 @@ type sighting struct {
 
 func sight(object metav1.Object) sighting {
 	seen := sighting{
-		uid: object.GetUID(), version: object.GetResourceVersion(),
+		uid: object.GetUID(), version: object.GetResourceVersion(), generation: object.GetGeneration(),
 		holder: object.GetAnnotations()[croftv1.SyncAnnotation], deleting: object.GetDeletionTimestamp() != nil,
 	}
 	entries := object.GetManagedFields()

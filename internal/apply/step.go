@@ -158,7 +158,7 @@ func (s *Session) resourceOf(ctx context.Context, step *plan.Step) (dynamic.Reso
 func (p *pass) assess(ctx context.Context, object *subject) (Health, error) {
 	switch {
 	case object.GroupKind() == manifest.SyncKind:
-		return p.Peers.ChildHealth(object.Ref), nil
+		return p.Peers.ChildHealth(object.Ref, object.seen.generation), nil
 	case !hasStatus(object.GroupKind()):
 		return Health{}, nil
 	case object.live == nil && !Newer(object.seen.version, object.memo.judged):

@@ -4,6 +4,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/croft-dev/croft/internal/manifest"
@@ -64,4 +65,9 @@ func groupBy[T any](items []T, compare func(a, b T) int) [][]T {
 		}
 	}
 	return groups
+}
+
+// Equal reports whether two plans apply the same objects.
+func (p *Plan) Equal(other *Plan) bool {
+	return maps.EqualFunc(p.steps, other.steps, func(a, b *Step) bool { return a.Digest == b.Digest })
 }

@@ -1,0 +1,94 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/teardown"
+)
+
+// finalize deletes the objects of a Sync that is being deleted, where that is both wanted and safe.
+func (u *run) finalize(ctx context.Context) condition.Outcome {
+	u.feeds.Leave(u.key)
+	if !controllerutil.ContainsFinalizer(u.sync, croftv1.CascadeFinalizer) {
+		return condition.Outcome{}
+	}
+	why, err := u.reasonToKeep(ctx)
+	if err != nil {
+		return condition.Failing(croftv1.ReasonPruneFailed, "%v", err)
+	}
+	if why != "" {
+		u.events.Eventf(u.sync, nil, corev1.EventTypeWarning, "Orphaned", "Delete", "its objects are left in place, because %s", why)
+	} else if outcome := u.cascade(ctx); !outcome.OK() {
+		return outcome
+	}
+	u.err = u.setFinalizer(ctx, false)
+	return condition.Outcome{}
+}
+
+func (u *run) cascade(ctx context.Context) condition.Outcome {
+	if outcome := u.open(ctx); !outcome.OK() {
+		return outcome
+	}
+	report := u.session.Prune(ctx, u.state.Inventory, u.state.Inventory.Entries())
+	u.changes = report.Changes
+	outcome := outcomeOf(report, croftv1.ReasonPruneFailed)
+	if outcome.Kind == condition.KindWaiting {
+		outcome.Reason = croftv1.ReasonDeleting
+	}
+	return outcome
+}
+
+func (u *run) reasonToKeep(ctx context.Context) (string, error) {
+	if leaving, err := teardown.UnderWay(ctx, u.live, u.Namespace); leaving || err != nil {
+		return "Croft is being removed", err
+	}
+	var pinned condition.Outcome
+	u.user, pinned = identity.Pin(u.sync, u.namespace, u.Namespace)
+	switch {
+	case u.sync.Spec.DeletionPolicy != croftv1.DeletionDelete:
+		return "its deletionPolicy is Keep", nil
+	case u.sync.Spec.Suspend:
+		return "it is suspended", nil
+	case u.namespace.DeletionTimestamp != nil:
+		return "its namespace is being deleted, and its rights with it", nil
+	case !pinned.OK():
+		return "the identity that it ran as has changed", nil
+	}
+	var holder client.Object = &croftv1.Tenant{}
+	if tenant, isTenant := u.user.Tenant(); isTenant {
+		holder.SetName(tenant)
+	} else {
+		namespace, name, _ := u.user.Account()
+		holder = &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	}
+	err := u.live.Get(ctx, client.ObjectKeyFromObject(holder), holder)
+	if apierrors.IsNotFound(err) {
+		return fmt.Sprintf("its identity, %s, is gone", u.user), nil
+	}
+	return "", err
+}
+
+func (u *run) setFinalizer(ctx context.Context, wanted bool) error {
+	changed, change := u.latest.DeepCopy(), controllerutil.RemoveFinalizer
+	if wanted {
+		change = controllerutil.AddFinalizer
+	}
+	if !change(changed, croftv1.CascadeFinalizer) {
+		return nil
+	}
+	if err := u.live.Patch(ctx, changed, client.MergeFromWithOptions(u.latest, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	u.latest, u.sync.ObjectMeta = changed, *changed.ObjectMeta.DeepCopy()
+	return nil
+}

@@ -1,0 +1,65 @@
+package delivery
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/manifest"
+)
+
+// peers answers a pass's questions about other Syncs.
+type peers struct {
+	ctx context.Context
+	*run
+}
+
+// Yields leaves an object to a Sync that still wants it. The platform takes back what was its own,
+// since whoever may edit an object may also claim it.
+func (p peers) Yields(holder string, ref manifest.Ref, heldBefore bool) bool {
+	published := p.registry.watch(p.key, holder)
+	if heldBefore && p.isPlatform() && requestFor(holder).Namespace != p.Namespace {
+		return false
+	}
+	if p.otherSync(p.ctx, holder) == nil {
+		return false
+	}
+	return published == nil || published.plan == nil || published.plan.Step(ref) != nil
+}
+
+// ChildHealth makes a parent Ready only when its children are, those that inherit at the parent's revision.
+func (p peers) ChildHealth(ref manifest.Ref, generation int64) apply.Health {
+	key := client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}.String()
+	if key == p.key {
+		return apply.Health{}
+	}
+	child := p.otherSync(p.ctx, key)
+	if child == nil || child.Generation < generation {
+		return apply.Health{Condition: apply.Progressing, Message: "not yet seen by Croft"}
+	}
+	outcome := condition.Read(child.Status.Conditions, child.Generation)
+	_, inherits := p.selections[key]
+	switch {
+	case outcome.Kind == condition.KindPaused:
+		return apply.Health{}
+	case outcome.Kind == condition.KindStalled:
+		return apply.Health{Condition: apply.Unhealthy, Message: outcome.Message}
+	case !outcome.OK():
+		return apply.Health{Condition: apply.Progressing, Message: outcome.Message}
+	case inherits && p.current && child.Status.Revision != p.view.Revision():
+		return apply.Health{Condition: apply.Progressing, Message: "has yet to apply this revision"}
+	}
+	return apply.Health{}
+}
+
+// otherSync finds a Sync in the cache, or nil. The result must not be changed.
+func (r *reconciler) otherSync(ctx context.Context, key string) *croftv1.Sync {
+	sync := &croftv1.Sync{}
+	if r.cached.Get(ctx, requestFor(key).NamespacedName, sync, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	return sync
+}

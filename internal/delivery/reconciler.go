@@ -1,0 +1,127 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/plan"
+	"github.com/croft-dev/croft/internal/source"
+	"github.com/croft-dev/croft/internal/state"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = time.Minute
+)
+
+type reconciler struct {
+	Options
+	cached   client.Client
+	live     client.Client
+	events   events.EventRecorder
+	store    state.Store
+	registry *registry
+
+	// These exist once the controller has started.
+	wake    func(sync string)
+	feeds   *source.Feeds
+	cluster *apply.Cluster
+}
+
+// record is what is remembered of one Sync between runs. Only the worker that holds the Sync touches it.
+type record struct {
+	// latest is the Sync as last written, which the cache may not have yet.
+	latest  *croftv1.Sync
+	written time.Time
+	backoff time.Duration
+
+	session *apply.Session
+	file    *state.File
+	// state is the working copy, and stored what the file holds.
+	state, stored state.State
+
+	// plan was made from the render planned.
+	plan       *plan.Plan
+	planned    *state.Render
+	selections map[string]string
+	// provisional is set while the plan guesses at the scope of a kind.
+	provisional bool
+	// view is the latest that is known to give the stored render.
+	view   *source.View
+	failed failedRender
+
+	// request is the latest value of croft.dev/requested-at, first seen at requested.
+	request   string
+	requested time.Time
+}
+
+// Reconcile is the shell around a run: it finds the Sync, and writes the run's outcome.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key, sync, namespace := request.String(), &croftv1.Sync{}, &corev1.Namespace{}
+	err := r.cached.Get(ctx, client.ObjectKey{Name: request.Namespace}, namespace)
+	if client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	}
+	if namespace.Name = request.Namespace; !r.handles(namespace) {
+		return reconcile.Result{}, r.forget(ctx, key)
+	}
+	if err := r.cached.Get(ctx, request.NamespacedName, sync); apierrors.IsNotFound(err) {
+		return reconcile.Result{}, r.forget(ctx, key)
+	} else if err != nil || namespace.UID == "" {
+		return reconcile.Result{}, err
+	}
+	remembered := r.registry.record(key)
+	if latest := remembered.latest; latest != nil && latest.UID != sync.UID {
+		r.release(key)
+		remembered = r.registry.record(key)
+	} else if latest != nil && !apply.Newer(sync.ResourceVersion, latest.ResourceVersion) {
+		sync = latest.DeepCopy()
+	}
+	remembered.latest = sync.DeepCopy()
+
+	work := &run{reconciler: r, record: remembered, key: key, sync: sync, namespace: namespace}
+	outcome := work.perform(ctx)
+	if ctx.Err() != nil {
+		return reconcile.Result{}, nil
+	}
+	if err := errors.Join(work.err, work.conclude(ctx, outcome)); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		work.retryAfter(firstBackoff)
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: work.retryIn}, nil
+}
+
+// forget drops all that is known of a Sync that is gone, or is another instance's. Its objects stay.
+func (r *reconciler) forget(ctx context.Context, key string) error {
+	r.release(key)
+	return r.store.File(key).Delete(ctx)
+}
+
+func (r *reconciler) release(key string) {
+	if session := r.registry.record(key).session; session != nil {
+		session.Close()
+	}
+	r.feeds.Leave(key)
+	r.registry.forget(key)
+}
+
+// backOff spaces the retries of a failure that no watch will announce the end of.
+func (u *run) backOff(outcome condition.Outcome) {
+	if outcome.Kind != condition.KindFailing && !u.again {
+		u.backoff = 0
+		return
+	}
+	u.backoff = min(max(2*u.backoff, firstBackoff), maxBackoff)
+	u.retryAfter(u.backoff)
+}

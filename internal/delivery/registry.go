@@ -1,0 +1,126 @@
+package delivery
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/plan"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// bulletin is what a Sync tells the others of itself. It is never changed once published.
+type bulletin struct {
+	user identity.User
+	// plan is what the Sync wants applied, or nil if it has no render.
+	plan *plan.Plan
+	// parent is the Sync whose source it inherits.
+	parent string
+	// view is what it has rendered, for its children to inherit. It is nil until the source has been fetched.
+	view *source.View
+	// selections holds a digest of the fields that select content, for each inheriting child.
+	selections map[string]string
+	// asOf is the time of the latest request for a fresh look that the view, or else the trouble, answers.
+	asOf    time.Time
+	trouble condition.Outcome
+}
+
+// registry holds what is known of every Sync.
+type registry struct {
+	wake func(sync string)
+
+	mu        sync.Mutex
+	records   map[string]*record
+	bulletins map[string]*bulletin
+	// waiters holds, for a Sync, those to wake once when it changes.
+	waiters map[string]map[string]bool
+	// demands holds, for a Sync, when a descendant last asked for a fresh look at its source.
+	demands map[string]time.Time
+}
+
+func newRegistry() *registry {
+	return &registry{records: map[string]*record{}, bulletins: map[string]*bulletin{}, waiters: map[string]map[string]bool{}, demands: map[string]time.Time{}}
+}
+
+func (r *registry) record(key string) *record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.records[key] == nil {
+		r.records[key] = &record{}
+	}
+	return r.records[key]
+}
+
+func (r *registry) bulletin(key string) *bulletin {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.bulletins[key]
+}
+
+// watch returns another Sync's bulletin, and has the waiter woken when that Sync or its bulletin changes.
+func (r *registry) watch(waiter, key string) *bulletin {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waiters[key] == nil {
+		r.waiters[key] = map[string]bool{}
+	}
+	r.waiters[key][waiter] = true
+	return r.bulletins[key]
+}
+
+func (r *registry) takeWaiters(key string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	waiters := slices.Collect(maps.Keys(r.waiters[key]))
+	delete(r.waiters, key)
+	return waiters
+}
+
+func (r *registry) publish(key string, next *bulletin) {
+	r.mu.Lock()
+	previous := r.bulletins[key]
+	r.bulletins[key] = next
+	r.mu.Unlock()
+	if previous == nil || !previous.equal(next) {
+		r.wakeWaiters(key)
+	}
+}
+
+func (r *registry) wakeWaiters(key string) {
+	for _, waiter := range r.takeWaiters(key) {
+		r.wake(waiter)
+	}
+}
+
+func (r *registry) forget(key string) {
+	r.mu.Lock()
+	delete(r.records, key)
+	delete(r.bulletins, key)
+	delete(r.demands, key)
+	r.mu.Unlock()
+	r.wakeWaiters(key)
+}
+
+// demand asks a Sync for a look at its source that begins after the given time.
+func (r *registry) demand(key string, after time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.records[key] != nil && after.After(r.demands[key]) {
+		r.demands[key] = after
+		r.wake(key)
+	}
+}
+
+func (r *registry) demanded(key string) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.demands[key]
+}
+
+func (b *bulletin) equal(other *bulletin) bool {
+	sameView := b.view == other.view || b.view != nil && other.view != nil && b.view.Equal(*other.view)
+	return sameView && b.user == other.user && b.plan == other.plan && b.parent == other.parent && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
+}

@@ -1,0 +1,70 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/plan"
+	"github.com/croft-dev/croft/internal/state"
+)
+
+// open loads the Sync's state, and starts a session as its identity.
+func (u *run) open(ctx context.Context) condition.Outcome {
+	if u.file == nil {
+		if err := u.load(ctx); err != nil {
+			return condition.Failing(croftv1.ReasonStateFailed, "reading the stored state: %v", err)
+		}
+	}
+	if u.session != nil && u.session.User() == u.user {
+		return condition.Outcome{}
+	}
+	session, err := u.cluster.Open(u.key, u.user)
+	if err != nil {
+		return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
+	}
+	if u.session != nil {
+		u.session.Close()
+	}
+	u.session = session
+	return condition.Outcome{}
+}
+
+// load starts afresh where there is nothing that can be trusted, which adopts and never prunes.
+func (u *run) load(ctx context.Context) error {
+	file := u.store.File(u.key)
+	loaded, err := file.Load(ctx)
+	if errors.Is(err, state.ErrDamaged) {
+		u.events.Eventf(u.sync, nil, corev1.EventTypeWarning, "StateDamaged", "Load", "%v; adopting the objects of the next render, and pruning nothing", err)
+	} else if err != nil {
+		return err
+	}
+	if loaded.SyncUID != u.sync.UID || loaded.Inventory == nil {
+		loaded = state.State{SyncUID: u.sync.UID, Inventory: plan.Inventory{}}
+	}
+	u.file, u.state, u.view = file, loaded, nil
+	u.markStored()
+	return nil
+}
+
+// save writes the state if it has changed. After a failure, which may have been another writer, it is loaded anew.
+func (u *run) save(ctx context.Context) condition.Outcome {
+	if u.state.Render == u.stored.Render && maps.Equal(u.state.Inventory, u.stored.Inventory) {
+		return condition.Outcome{}
+	}
+	if err := u.file.Save(ctx, u.state); err != nil {
+		u.file = nil
+		return condition.Failing(croftv1.ReasonStateFailed, "storing the state: %v", err)
+	}
+	u.markStored()
+	return condition.Outcome{}
+}
+
+func (u *run) markStored() {
+	u.stored = u.state
+	u.stored.Inventory = maps.Clone(u.state.Inventory)
+}
