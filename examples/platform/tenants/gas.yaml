@@ -1,0 +1,26 @@
+apiVersion: croft.dev/v1
+kind: Tenant
+metadata:
+  name: gas
+spec:
+  owners:
+  - {kind: User, name: lead@gas.example.com}
+  - {kind: ServiceAccount, namespace: gas-prod, name: ci}
+---
+# The label is the membership, whoever applies it and in whatever order.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gas-prod
+  labels:
+    croft.dev/tenant: gas
+---
+# For a team with a repository of its own, give source.git.url and source.secretRef.
+apiVersion: croft.dev/v1
+kind: Sync
+metadata:
+  name: meters
+  namespace: gas-prod
+spec:
+  source:
+    path: apps/gas

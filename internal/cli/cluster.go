@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/croft-dev/croft/internal/kube"
+)
+
+// clusterFlags are kubectl's flags for choosing a cluster.
+type clusterFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+}
+
+// addClusterFlags adds the flags to a command. namespaceUsage says what -n means to it.
+func addClusterFlags(command *cobra.Command, namespaceUsage string) *clusterFlags {
+	f := &clusterFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	flags := command.Flags()
+	flags.StringVar(&f.rules.ExplicitPath, "kubeconfig", "", "path of the kubeconfig (default: $KUBECONFIG, then ~/.kube/config)")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "context of the kubeconfig to use")
+	flags.StringVar(&f.overrides.AuthInfo.Impersonate, "as", "", "user to impersonate")
+	flags.StringArrayVar(&f.overrides.AuthInfo.ImpersonateGroups, "as-group", nil, "group to impersonate; may be repeated")
+	flags.StringVar(&f.overrides.Timeout, "request-timeout", "0", "time to wait for one request; 0 means no limit")
+	if namespaceUsage != "" {
+		flags.StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", namespaceUsage)
+	}
+	return f
+}
+
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.rules, &f.overrides)
+}
+
+func (f *clusterFlags) config() (*rest.Config, error) {
+	config, err := f.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG, or start one with croft up")
+	}
+	return config, err
+}
+
+func (f *clusterFlags) client() (client.WithWatch, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
+	}
+	return kube.NewClient(config)
+}
+
+// namespace is that of -n, or else of the kubeconfig's context.
+func (f *clusterFlags) namespace() (string, error) {
+	namespace, _, err := f.loader().Namespace()
+	return namespace, err
+}
+
+// namespaceOr is that of -n, whatever the kubeconfig says.
+func (f *clusterFlags) namespaceOr(fallback string) string {
+	if f.overrides.Context.Namespace != "" {
+		return f.overrides.Context.Namespace
+	}
+	return fallback
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/croft-dev/croft/internal/controller"
+	"github.com/croft-dev/croft/internal/install"
+)
+
+const mirrorUsage = "swap the start of a source's URL for another URL or for a folder; may be repeated"
+
+func newController() *cobra.Command {
+	options := controller.Options{InPod: controller.RunningInPod()}
+	command := &cobra.Command{
+		Use: "controller", Short: "Run Croft's controllers", Args: cobra.NoArgs,
+		Long: "Run Croft's controllers, in a pod or beside a cluster in which croft install --controller=false has been run.\n" +
+			"Outside a pod the webhooks listen on a free loopback port, and other listeners are off unless given an address.",
+		Example: "  croft controller --kubeconfig ~/.kube/config -n croft-system",
+	}
+	cluster := addClusterFlags(command, instanceNamespaceUsage)
+	flags := command.Flags()
+	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "handle the Syncs of these namespaces only")
+	flags.BoolVar(&options.AllowLoopback, "allow-loopback", false, "let tenants' sources reach loopback addresses")
+	flags.Var(&options.Mirrors, "mirror", mirrorUsage)
+	flags.BoolVar(&options.LeaderElection, "leader-elect", options.InPod, "elect one leader among replicas (default: in a pod)")
+	flags.StringVar(&options.WebhookAddress, "webhook-address", "", "where the webhooks listen")
+	flags.StringVar(&options.WebhookURL, "webhook-url", "", "where the API server reaches the webhooks")
+	flags.StringVar(&options.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		config, err := cluster.config()
+		if err != nil {
+			return err
+		}
+		options.Namespace, options.Log = cluster.namespaceOr(install.DefaultNamespace), logTo(command.ErrOrStderr())
+		return controller.Run(command.Context(), config, options)
+	}
+	return command
+}
+
+// logTo makes a logger, and sends the libraries' logs to it too.
+func logTo(out io.Writer) logr.Logger {
+	logger := logr.FromSlogHandler(slog.NewTextHandler(out, nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return logger
+}

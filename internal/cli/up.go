@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/controller"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/install"
+	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/sandbox"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// workingTreeURL stands for the working tree. A mirror maps it to the folder, and the name can never resolve.
+const workingTreeURL = "https://working-tree.invalid"
+
+type upOptions struct {
+	dir, root string
+	once      bool
+	timeout   time.Duration
+	mirrors   source.Mirrors
+
+	folder        folder
+	out, progress io.Writer
+}
+
+func newUp() *cobra.Command {
+	var options upOptions
+	command := &cobra.Command{
+		Use: "up [PATH]", Short: "Start a local cluster, and keep it in sync with a folder", Args: cobra.MaximumNArgs(1),
+		Long: "Start a real Kubernetes control plane on loopback, install Croft, sync PATH from the working tree, and follow edits.\n" +
+			"Pods are simulated. Your own kubeconfig and clusters are never touched.",
+		Example: `  croft up examples/platform
+  croft up clusters/prod --once
+  croft up . --mirror https://git.example.com/oil/shop=../shop`,
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.once, "once", false, "exit when all is Ready (0) or cannot be (1)")
+	flags.DurationVar(&options.timeout, "timeout", 5*time.Minute, "with --once, the longest to wait for the Syncs")
+	flags.StringVar(&options.dir, "dir", "", "keep the cluster's state and kubeconfig here (default: a temporary folder)")
+	flags.StringVar(&options.root, "root", "", rootUsage)
+	flags.Var(&options.mirrors, "mirror", mirrorUsage)
+	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
+		if options.folder, err = findFolder(cmp.Or(append(arguments, ".")...), options.root); err != nil {
+			return err
+		}
+		options.out, options.progress = command.OutOrStdout(), command.ErrOrStderr()
+		err = options.run(command.Context())
+		if command.Context().Err() != nil && !options.once {
+			return nil
+		}
+		return err
+	}
+	return command
+}
+
+func (o upOptions) run(ctx context.Context) error {
+	dir, cleanUp, err := o.stateFolder()
+	if err != nil {
+		return err
+	}
+	defer cleanUp()
+	fmt.Fprintln(o.progress, "Starting etcd, kube-apiserver and kube-controller-manager on loopback. Pods are simulated: no container runs.")
+	box, err := sandbox.Start(ctx, dir, o.progress)
+	if err != nil {
+		return err
+	}
+	defer box.Stop()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go func() {
+		<-box.Done()
+		end(box.Err())
+	}()
+
+	fmt.Fprintln(o.progress, "Installing Croft")
+	admin, err := o.install(ctx, box)
+	if err != nil {
+		return err
+	}
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		end(o.runController(ctx, box))
+	}()
+	defer func() {
+		end(nil)
+		<-stopped
+	}()
+	fmt.Fprintf(o.progress, "Syncing %s\n", filepath.Join(o.folder.root, o.folder.path))
+	return o.follow(ctx, box, admin)
+}
+
+// stateFolder keeps a folder inside the working tree out of both commits and renders.
+func (o upOptions) stateFolder() (dir string, cleanUp func(), err error) {
+	if o.dir == "" {
+		dir, err = os.MkdirTemp("", "croft-up-")
+		return dir, func() { _ = os.RemoveAll(dir) }, err
+	}
+	entries, _ := os.ReadDir(o.dir)
+	if _, err := os.Stat(filepath.Join(o.dir, "pki")); err == nil {
+		return o.dir, func() {}, nil
+	} else if len(entries) > 0 {
+		if _, err := os.Stat(filepath.Join(o.dir, "kubeconfig")); err == nil {
+			return "", nil, fmt.Errorf("%s holds a kubeconfig that croft up did not write; give --dir a folder of its own", o.dir)
+		}
+		return o.dir, func() {}, nil
+	}
+	return o.dir, func() {}, errors.Join(os.MkdirAll(o.dir, 0o700), os.WriteFile(filepath.Join(o.dir, ".gitignore"), []byte("*\n"), 0o600))
+}
+
+// install leaves Croft installed, with a Sync of the working tree that has been asked for a fresh look.
+func (o upOptions) install(ctx context.Context, box *sandbox.Sandbox) (client.Client, error) {
+	if err := install.Apply(ctx, box.Admin, install.Options{Namespace: install.DefaultNamespace}); err != nil {
+		return nil, err
+	}
+	admin, err := kube.NewClient(box.Admin)
+	if err != nil {
+		return nil, err
+	}
+	root := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: install.DefaultNamespace, Name: o.folder.name}}
+	// Discovery lists a new CRD a moment after it is established.
+	return admin, kube.Retry(ctx, 100*time.Millisecond, func() error {
+		_, err := controllerutil.CreateOrUpdate(ctx, admin, root, func() error {
+			metav1.SetMetaDataAnnotation(&root.ObjectMeta, croftv1.RequestedAtAnnotation, time.Now().Format(time.RFC3339Nano))
+			root.Spec.Source = croftv1.Source{Git: &croftv1.GitSource{URL: workingTreeURL}, Path: croftv1.SourcePath(o.folder.path)}
+			root.Spec.TargetNamespace = metav1.NamespaceDefault
+			return nil
+		})
+		return err
+	})
+}
+
+func (o upOptions) runController(ctx context.Context, box *sandbox.Sandbox) error {
+	config, err := box.ConfigForAccount(install.DefaultNamespace, identity.ControllerAccount)
+	if err != nil {
+		return err
+	}
+	// The file stays open, since libraries log until the process ends.
+	logFile, err := os.Create(filepath.Join(box.Dir, "logs", "croft.log"))
+	if err == nil {
+		err = o.mirrors.Set(workingTreeURL + "=" + o.folder.root)
+	}
+	if err != nil {
+		return err
+	}
+	return controller.Run(ctx, config, controller.Options{Namespace: install.DefaultNamespace, AllowLoopback: true, Mirrors: o.mirrors, Log: logTo(logFile)})
+}
