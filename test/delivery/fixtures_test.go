@@ -1,0 +1,129 @@
+package delivery_test
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	. "github.com/croft-dev/croft/internal/testbed"
+)
+
+const ready = croftv1.ReasonReady
+
+// configMap is a document. Each annotation reads "key: value".
+func configMap(name, value string, annotations ...string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, annotations: %s}\ndata: {key: %q}\n", name, flowMap(annotations), value)
+}
+
+func flowMap(entries []string) string {
+	text := "{"
+	for _, entry := range entries {
+		text += entry + ", "
+	}
+	return text + "}"
+}
+
+func deployment(name, outcome string, annotations ...string) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s, annotations: %[3]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}, annotations: {sandbox.croft.dev/outcome: %[2]s}}
+    spec: {containers: [{name: main, image: nginx}]}
+`, name, outcome, flowMap(annotations))
+}
+
+func job(name, outcome string, annotations ...string) string {
+	return fmt.Sprintf(`---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: %s, annotations: %s}
+spec:
+  backoffLimit: 0
+  template:
+    metadata: {annotations: {sandbox.croft.dev/outcome: %s, sandbox.croft.dev/log: "migrating\nno such table"}}
+    spec: {restartPolicy: Never, containers: [{name: main, image: busybox}]}
+`, name, flowMap(annotations), outcome)
+}
+
+func crd(group, scope string) string {
+	return fmt.Sprintf(`---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.%[1]s}
+spec:
+  group: %[1]s
+  scope: %[2]s
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`, group, scope)
+}
+
+func widget(apiVersion, name string) string {
+	return fmt.Sprintf("---\napiVersion: %s\nkind: Widget\nmetadata: {name: %s}\nspec: {size: 1}\n", apiVersion, name)
+}
+
+// child is a Sync that inherits its source. spec holds more entries of a flow map.
+func child(namespace, name, path, spec string) string {
+	return fmt.Sprintf("---\napiVersion: croft.dev/v1\nkind: Sync\nmetadata: {name: %s, namespace: %s}\nspec: {source: {path: %s}, %s}\n", name, namespace, path, spec)
+}
+
+// app is a platform Sync of a repository's root, into a namespace of its own.
+type app struct {
+	*testing.T
+	repo      *Repo
+	sync      *croftv1.Sync
+	namespace string
+}
+
+func newApp(t *testing.T, files Files, spec string) app {
+	t.Helper()
+	a := app{T: t, repo: NewRepo(t, files), namespace: bed.NewNamespace(t)}
+	a.sync = bed.NewSync(t, a.repo, Namespace, ".", "  targetNamespace: "+a.namespace+"\n"+spec)
+	return a
+}
+
+func readyApp(t *testing.T, files Files, spec string) app {
+	t.Helper()
+	a := newApp(t, files, spec)
+	a.await(ready)
+	return a
+}
+
+func (a app) await(reason string, parts ...string) {
+	a.Helper()
+	bed.Await(a, a.sync, reason, parts...)
+}
+
+func (a app) push(files Files) string {
+	a.Helper()
+	return bed.Push(a, a.repo, a.sync, files)
+}
+
+func (a app) configMap(name string) *corev1.ConfigMap {
+	return Named[corev1.ConfigMap](a.namespace, name)
+}
+
+// holds is a check that a ConfigMap has a value.
+func (a app) holds(name, want string) func() error { return holds(a.T, a.namespace, name, want) }
+
+func (a app) lacks(name string) func() error {
+	return func() error { return bed.Absent(a, a.configMap(name)) }
+}
+
+func holds(t *testing.T, namespace, name, want string) func() error {
+	return func() error {
+		live := Named[corev1.ConfigMap](namespace, name)
+		if err := bed.Alive(t, live); err != nil {
+			return err
+		}
+		return Equal("ConfigMap "+name, live.Data["key"], want)
+	}
+}
