@@ -32,7 +32,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 	klog.SetLogger(logr.Discard())
 
-	root := newRoot()
+	root := NewRoot()
 	if filepath.Base(os.Args[0]) == "kubectl-croft" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl croft"}
 	}
@@ -46,7 +46,8 @@ func Main() int {
 	return 0
 }
 
-func newRoot() *cobra.Command {
+// NewRoot makes the tree of commands.
+func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "croft",
 		Short:        "Give each team its slice of a Kubernetes cluster, and keep it in sync with Git",

@@ -14,7 +14,7 @@ import (
 
 const (
 	// patience is generous, because it bounds only how long a failure takes.
-	patience     = 90 * time.Second
+	patience     = 60 * time.Second
 	pollInterval = 50 * time.Millisecond
 	// quietTime is many times what the controllers take to act.
 	quietTime = time.Second

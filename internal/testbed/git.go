@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/cgi" //nolint:gosec // The flaw that it warns of was mended in Go 1.6.
+	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"

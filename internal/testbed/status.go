@@ -58,13 +58,13 @@ func (k kstatus) check() error {
 	switch {
 	case k.Status.ObservedGeneration == 0 && len(conditions) == 0:
 	case ready == nil || ready.Reason == "" || ready.Message == "":
-		return fmt.Errorf("Ready must be there, with a reason and a message: %+v", conditions)
+		return fmt.Errorf("the condition Ready must be there, with a reason and a message: %+v", conditions)
 	case ready.ObservedGeneration != k.Status.ObservedGeneration:
-		return fmt.Errorf("Ready is of generation %d, the status of %d", ready.ObservedGeneration, k.Status.ObservedGeneration)
+		return fmt.Errorf("the condition Ready is of generation %d, the status of %d", ready.ObservedGeneration, k.Status.ObservedGeneration)
 	case reconciling != nil && stalled != nil, ready.Status == metav1.ConditionTrue && (reconciling != nil || stalled != nil):
-		return fmt.Errorf("Ready, Reconciling and Stalled exclude each other: %+v", conditions)
+		return fmt.Errorf("the conditions Ready, Reconciling and Stalled exclude each other: %+v", conditions)
 	case reconciling != nil && reconciling.Status != metav1.ConditionTrue, stalled != nil && stalled.Status != metav1.ConditionTrue:
-		return fmt.Errorf("Reconciling and Stalled are there only while true: %+v", conditions)
+		return fmt.Errorf("the conditions Reconciling and Stalled are there only while true: %+v", conditions)
 	}
 	return nil
 }
