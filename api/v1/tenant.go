@@ -12,6 +12,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Max",type=integer,JSONPath=`.spec.namespaces.max`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Violations",type=integer,JSONPath=`.status.violationCount`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="a Tenant's name is a DNS label: at most 63 lower-case letters, digits and dashes"
 type Tenant struct {
@@ -58,6 +59,28 @@ type TenantSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	Namespaces TenantNamespaces `json:"namespaces,omitzero"`
+
+	// Quotas are pools that the tenant's namespaces share.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=name
+	Quotas []TenantQuota `json:"quotas,omitempty"`
+
+	// Network isolates the tenant from others.
+	// +optional
+	Network TenantNetwork `json:"network,omitzero"`
+
+	// Rules limit what may run in the tenant's namespaces.
+	// +optional
+	Rules TenantRules `json:"rules,omitzero"`
+
+	// Resources are kept in each namespace that they match.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	Resources []TenantResource `json:"resources,omitempty"`
+
+	// Cordoned stops the tenant's people and Syncs from changing anything. What runs is still replaced.
+	Cordoned bool `json:"cordoned,omitempty"`
 
 	// DeletionPolicy Delete removes the tenant's namespaces with the Tenant.
 	// Keep leaves them, and removes only the access.
@@ -185,6 +208,21 @@ type TenantStatus struct {
 	// count towards spec.namespaces.max.
 	// +listType=atomic
 	Reservations []Reservation `json:"reservations,omitempty"`
+
+	// Quotas show the use of each pool.
+	// +listType=atomic
+	Quotas []QuotaStatus `json:"quotas,omitempty"`
+
+	// QuotaClaims are parts of the pools that are being handed to a namespace.
+	// +listType=atomic
+	QuotaClaims []QuotaClaim `json:"quotaClaims,omitempty"`
+
+	// Violations are the first 50 things that stand in the tenant's namespaces against its rules.
+	// +listType=atomic
+	Violations []Violation `json:"violations,omitempty"`
+
+	// ViolationCount is the number of all of them.
+	ViolationCount int32 `json:"violationCount,omitempty"`
 }
 
 // Reservation holds a place for a namespace that is being created.

@@ -31,6 +31,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       type: string
+    - jsonPath: .status.violationCount
+      name: Violations
+      priority: 1
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -62,6 +66,10 @@ spec:
             default: {}
             description: TenantSpec is what the platform grants a team.
             properties:
+              cordoned:
+                description: Cordoned stops the tenant's people and Syncs from changing
+                  anything. What runs is still replaced.
+                type: boolean
               deletionPolicy:
                 default: Keep
                 description: |-
@@ -204,6 +212,88 @@ spec:
                       to TENANT and TENANT-*.
                     type: boolean
                 type: object
+              network:
+                description: Network isolates the tenant from others.
+                properties:
+                  allowFrom:
+                    description: AllowFrom admits more.
+                    items:
+                      description: NetworkPeer is a source of traffic.
+                      properties:
+                        cidr:
+                          description: CIDR admits a range of addresses.
+                          format: cidr
+                          maxLength: 49
+                          type: string
+                        namespaces:
+                          description: Namespaces admits the Pods of the namespaces
+                            that match and belong to no tenant.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        tenant:
+                          description: Tenant admits the Pods of another tenant.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give one of tenant, namespaces and cidr
+                        rule: '[has(self.tenant), has(self.namespaces), has(self.cidr)].exists_one(given,
+                          given)'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  isolation:
+                    description: Isolation Tenant admits the tenant's own Pods, and
+                      Namespace those of the same namespace. The default is None.
+                    enum:
+                    - None
+                    - Tenant
+                    - Namespace
+                    type: string
+                type: object
               owners:
                 description: Owners may create and delete the tenant's namespaces.
                 items:
@@ -284,6 +374,190 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              quotas:
+                description: Quotas are pools that the tenant's namespaces share.
+                items:
+                  description: TenantQuota is one pool, which all of a tenant's namespaces
+                    draw on.
+                  properties:
+                    hard:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Hard is the limit for all namespaces together,
+                        for any resource that a ResourceQuota knows.
+                      type: object
+                    name:
+                      description: Name of the pool. Its ResourceQuota in each namespace
+                        is croft-NAME.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    perNamespace:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: PerNamespace is the limit for any one namespace.
+                      type: object
+                    scopeSelector:
+                      description: ScopeSelector limits what is counted, as in a ResourceQuota.
+                      properties:
+                        matchExpressions:
+                          description: A list of scope selector requirements by scope
+                            of the resources.
+                          items:
+                            description: |-
+                              A scoped-resource selector requirement is a selector that contains values, a scope name, and an operator
+                              that relates the scope name and values.
+                            properties:
+                              operator:
+                                description: |-
+                                  Represents a scope's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists, DoesNotExist.
+                                type: string
+                              scopeName:
+                                description: The name of the scope that the selector
+                                  applies to.
+                                type: string
+                              values:
+                                description: |-
+                                  An array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty.
+                                  This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - operator
+                            - scopeName
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    scopes:
+                      description: Scopes limit what is counted, as in a ResourceQuota.
+                      items:
+                        description: A ResourceQuotaScope defines a filter that must
+                          match each object tracked by a quota
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - hard
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .hard
+                    message: a quota limits at least one resource
+                    rule: size(self.hard) > 0
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              resources:
+                description: Resources are kept in each namespace that they match.
+                items:
+                  description: TenantResource is an object that is kept in a tenant's
+                    namespaces.
+                  properties:
+                    copy:
+                      description: Copy names an object outside every tenant, which
+                        is copied and followed.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the original.
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: Kind of the original.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the original, and of its copies. It
+                            may hold $(croft.tenant) and $(croft.namespace).
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace of the original.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    namespaceSelector:
+                      description: NamespaceSelector chooses among the tenant's namespaces.
+                        Without it, all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    object:
+                      description: |-
+                        Object is a namespaced object, with no namespace. In its text, $(croft.tenant)
+                        and $(croft.namespace) stand for the tenant's name and the namespace's.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give either object or copy
+                    rule: has(self.object) != has(self.copy)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               roles:
                 default:
                 - admin
@@ -299,6 +573,910 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              rules:
+                description: Rules limit what may run in the tenant's namespaces.
+                properties:
+                  argoProjects:
+                    description: |-
+                      ArgoProjects are the Argo CD projects that Applications in the tenant's
+                      namespaces may name. By default, the one with the tenant's name.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  deviceClasses:
+                    description: DeviceClasses are those that ResourceClaims and their
+                      templates may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  gatewayClasses:
+                    description: GatewayClasses are those that Gateways may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  hostnames:
+                    description: Hostnames are those of Ingresses, Gateways and their
+                      routes, and OpenShift Routes.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      allowWildcards:
+                        description: AllowWildcards admits a host such as *.oil.example.com,
+                          if it also matches allow.
+                        type: boolean
+                      unique:
+                        description: Unique refuses a host that another namespace
+                          already serves.
+                        type: boolean
+                    type: object
+                  images:
+                    description: 'Images are matched in full, as a runtime reads them:
+                      nginx is docker.io/library/nginx.'
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  ingressClasses:
+                    description: IngressClasses are those that Ingresses may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  mode:
+                    description: Mode Warn lets a request that breaks a rule through,
+                      with a warning. The default is Enforce.
+                    enum:
+                    - Enforce
+                    - Warn
+                    type: string
+                  namespaces:
+                    description: Namespaces limits the metadata that the tenant puts
+                      on its namespaces.
+                    properties:
+                      annotations:
+                        description: Annotations is the rule for annotations.
+                        properties:
+                          deny:
+                            description: Deny holds patterns for keys, or for KEY=VALUE.
+                            items:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          require:
+                            additionalProperties:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            description: Require maps each key that must be set to
+                              a pattern for its value.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                      labels:
+                        description: Labels is the rule for labels.
+                        properties:
+                          deny:
+                            description: Deny holds patterns for keys, or for KEY=VALUE.
+                            items:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          require:
+                            additionalProperties:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            description: Require maps each key that must be set to
+                              a pattern for its value.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: NodeSelector is added to each Pod, which may neither
+                      contradict it nor set nodeName.
+                    maxProperties: 32
+                    type: object
+                  podSecurity:
+                    description: PodSecurity is the level of the Pod Security Standards.
+                      The default is baseline.
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  priorityClasses:
+                    description: PriorityClasses are those that Pods may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  pullPolicies:
+                    description: PullPolicies are the imagePullPolicy values that
+                      containers may use.
+                    properties:
+                      allow:
+                        description: Allow holds Always, IfNotPresent or Never. Without
+                          it, any is allowed.
+                        items:
+                          enum:
+                          - Always
+                          - IfNotPresent
+                          - Never
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  runtimeClasses:
+                    description: RuntimeClasses are those that Pods may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  services:
+                    description: Services limits their types, external IPs and metadata.
+                    properties:
+                      allow:
+                        description: Allow holds types of Service. Without it, any
+                          is allowed.
+                        items:
+                          enum:
+                          - ClusterIP
+                          - NodePort
+                          - LoadBalancer
+                          - ExternalName
+                          type: string
+                        maxItems: 4
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      annotations:
+                        description: Annotations is the rule for annotations.
+                        properties:
+                          deny:
+                            description: Deny holds patterns for keys, or for KEY=VALUE.
+                            items:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          require:
+                            additionalProperties:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            description: Require maps each key that must be set to
+                              a pattern for its value.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                      externalIPs:
+                        description: ExternalIPs are patterns or IPv4 CIDRs. By default,
+                          none is allowed.
+                        properties:
+                          allow:
+                            description: Allow holds patterns. Without it the rule's
+                              default holds, which for most is anything. An empty
+                              list allows nothing.
+                            items:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      labels:
+                        description: Labels is the rule for labels.
+                        properties:
+                          deny:
+                            description: Deny holds patterns for keys, or for KEY=VALUE.
+                            items:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          require:
+                            additionalProperties:
+                              description: |-
+                                Pattern matches a whole value. It is a glob, in which * stands for any text,
+                                slashes included, or regex: and an RE2 expression.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a pattern is a glob, whose only wildcard
+                                  is *, or regex: and an RE2 expression'
+                                rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                              - message: 'a pattern that starts with regex: must go
+                                  on with an RE2 expression'
+                                rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                                  == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                            description: Require maps each key that must be set to
+                              a pattern for its value.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                    type: object
+                  sources:
+                    description: Sources are the URLs that the tenant's Syncs may
+                      fetch.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  storageClasses:
+                    description: StorageClasses are those that claims may use.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      default:
+                        description: Default is given to an object that names no class,
+                          in place of the cluster's default.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector allows classes by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  tolerations:
+                    description: Tolerations are added to each Pod, which may have
+                      no others. An empty list allows none.
+                    items:
+                      description: Toleration is a taint that a tenant's Pods tolerate.
+                      properties:
+                        effect:
+                          description: Effect of the taint. Without it, any.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        key:
+                          description: Key of the taint.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: Operator Exists tolerates any value. The default
+                            is Equal.
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          description: Value of the taint.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                      required:
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - message: the operator Exists takes no value
+                        rule: '!has(self.value) || !has(self.operator) || self.operator
+                          == ''Equal'''
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  volumes:
+                    description: Volumes are the PersistentVolumes that a claim may
+                      ask for by name. By default, none.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                type: object
             type: object
           status:
             default:
@@ -380,6 +1558,71 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              quotaClaims:
+                description: QuotaClaims are parts of the pools that are being handed
+                  to a namespace.
+                items:
+                  description: QuotaClaim holds part of a pool for a write to a ResourceQuota
+                    that has been approved and is not yet seen.
+                  properties:
+                    amounts:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Amounts are what the namespace will hold.
+                      type: object
+                    name:
+                      description: Name of the ResourceQuota.
+                      type: string
+                    namespace:
+                      description: Namespace of the ResourceQuota.
+                      type: string
+                    resourceVersion:
+                      description: ResourceVersion is the version that the write replaces.
+                        The claim ends with that version.
+                      type: string
+                  required:
+                  - amounts
+                  - name
+                  - namespace
+                  - resourceVersion
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              quotas:
+                description: Quotas show the use of each pool.
+                items:
+                  description: QuotaStatus is the use of one pool.
+                  properties:
+                    hard:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Hard is its limit.
+                      type: object
+                    name:
+                      description: Name of the pool.
+                      type: string
+                    used:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Used is the sum over the tenant's namespaces.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               reservations:
                 description: |-
                   Reservations are namespaces that were admitted and are not yet seen. They
@@ -399,6 +1642,33 @@ spec:
                   required:
                   - expires
                   - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              violationCount:
+                description: ViolationCount is the number of all of them.
+                format: int32
+                type: integer
+              violations:
+                description: Violations are the first 50 things that stand in the
+                  tenant's namespaces against its rules.
+                items:
+                  description: Violation is something that was in a namespace before
+                    the rule that it breaks, or was let in by mode Warn.
+                  properties:
+                    message:
+                      description: Message says which rule it breaks.
+                      type: string
+                    namespace:
+                      description: Namespace in which it stands.
+                      type: string
+                    object:
+                      description: Object is its kind and name.
+                      type: string
+                  required:
+                  - message
+                  - namespace
+                  - object
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

@@ -1,0 +1,80 @@
+// Package rules compiles a Tenant to the labels and annotations of its namespaces, where the
+// chart's CEL policies read them, and reads them back. It knows no cluster.
+package rules
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// Rule names a list of what is allowed. Its annotation, croft.dev/allow.RULE, holds one regular
+// expression, and croft.dev/allow.RULE.text the words for a refusal. With neither, anything is allowed.
+type Rule string
+
+// The rules. The chart's policies use the same names.
+const (
+	Images          Rule = "images"
+	PullPolicies    Rule = "pull-policies"
+	StorageClasses  Rule = "storage-classes"
+	IngressClasses  Rule = "ingress-classes"
+	GatewayClasses  Rule = "gateway-classes"
+	PriorityClasses Rule = "priority-classes"
+	RuntimeClasses  Rule = "runtime-classes"
+	DeviceClasses   Rule = "device-classes"
+	Hostnames       Rule = "hostnames"
+	ServiceTypes    Rule = "service-types"
+	ExternalIPs     Rule = "external-ips"
+	Tolerations     Rule = "tolerations"
+	Volumes         Rule = "volumes"
+	Sources         Rule = "sources"
+	ArgoProjects    Rule = "argo-projects"
+	// NodeSelector has a default, which is also the rule, and no list.
+	NodeSelector Rule = "node-selector"
+)
+
+func (r Rule) allowKey() string { return "croft.dev/allow." + string(r) }
+func (r Rule) textKey() string  { return r.allowKey() + ".text" }
+
+// DefaultKey is both the annotation that holds the rule's default, and the label by which a webhook finds such namespaces.
+func (r Rule) DefaultKey() string { return "croft.dev/default." + string(r) }
+
+// Labels, by which policy bindings and webhooks select namespaces.
+const (
+	ModeLabel            = "croft.dev/rules"
+	UniqueHostnamesLabel = "croft.dev/unique-hostnames"
+	// EnforceLabel and WarnLabel are those of Pod Security admission.
+	EnforceLabel = "pod-security.kubernetes.io/enforce"
+	WarnLabel    = "pod-security.kubernetes.io/warn"
+)
+
+const (
+	cordonedAnnotation       = "croft.dev/cordoned"
+	wildcardsAnnotation      = "croft.dev/wildcard-hosts"
+	platformImagesAnnotation = "croft.dev/platform-images"
+	fluxAnnotation           = "croft.dev/flux-locked-down"
+	// peersAnnotation lists the tenants and CIDRs that an isolated tenant may admit.
+	peersAnnotation = "croft.dev/network-peers"
+	// Both are followed by namespace- or service-, and labels or annotations.
+	requirePrefix = "croft.dev/require."
+	denyPrefix    = "croft.dev/deny."
+)
+
+// Class is a kind of class that a rule can select by label.
+type Class struct {
+	Rule Rule
+	Kind schema.GroupKind
+	Spec croftv1.ClassRule
+}
+
+// Classes lists a tenant's rules for classes.
+func Classes(rules *croftv1.TenantRules) []Class {
+	return []Class{
+		{StorageClasses, schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, rules.StorageClasses},
+		{IngressClasses, schema.GroupKind{Group: "networking.k8s.io", Kind: "IngressClass"}, rules.IngressClasses},
+		{GatewayClasses, schema.GroupKind{Group: "gateway.networking.k8s.io", Kind: "GatewayClass"}, rules.GatewayClasses},
+		{PriorityClasses, schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}, rules.PriorityClasses},
+		{RuntimeClasses, schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}, rules.RuntimeClasses},
+		{DeviceClasses, schema.GroupKind{Group: "resource.k8s.io", Kind: "DeviceClass"}, rules.DeviceClasses},
+	}
+}
