@@ -5,12 +5,20 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Source is a folder at a location. With no location, the Sync inherits
 // location, revision and credentials from the Sync that applied it.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.git) || has(self.path)",message="give git, or a path in the source of the Sync that applies this one"
-// +kubebuilder:validation:XValidation:rule="has(self.git) || (!has(self.secretRef) && !has(self.interval))",message="an inherited source takes its credentials and interval from its parent"
-// +kubebuilder:validation:XValidation:rule="!has(self.git) || !has(self.include)",message="include is for inherited sources; a Sync reads all of its own"
+// +kubebuilder:validation:XValidation:rule="has(self.git) || has(self.oci) || has(self.chart) || has(self.path)",message="give git, oci or chart, or a path in the source of the Sync that applies this one"
+// +kubebuilder:validation:XValidation:rule="(has(self.git) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.chart) ? 1 : 0) <= 1",message="give only one of git, oci and chart"
+// +kubebuilder:validation:XValidation:rule="has(self.git) || has(self.oci) || has(self.chart) || !(has(self.secretRef) || has(self.interval) || has(self.verify) || has(self.webhook))",message="an inherited source takes its credentials and interval from its parent, and its verification and webhook too"
+// +kubebuilder:validation:XValidation:rule="!(has(self.git) || has(self.oci) || has(self.chart)) || !has(self.include)",message="include is for inherited sources; a Sync reads all of its own"
+// +kubebuilder:validation:XValidation:rule="!has(self.verify) || !has(self.chart) || self.chart.repo.startsWith('oci://')",message="only a chart in an OCI registry can be verified"
 type Source struct {
 	// Git is a Git repository.
 	Git *GitSource `json:"git,omitempty"`
+
+	// OCI is an artifact in an OCI registry.
+	OCI *OCISource `json:"oci,omitempty"`
+
+	// Chart is a chart in a Helm repository.
+	Chart *ChartSource `json:"chart,omitempty"`
 
 	// Path is the folder to render, from the root of the source.
 	Path SourcePath `json:"path,omitempty"`
@@ -21,8 +29,20 @@ type Source struct {
 	// +listType=atomic
 	Include []SourcePath `json:"include,omitempty"`
 
-	// SecretRef names a Secret with credentials: username and password, or bearerToken.
+	// SecretRef names a Secret with credentials, a private CA or a proxy.
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
+
+	// Remotes give credentials for the remote bases and chart dependencies that the files name.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	Remotes []RemoteAccess `json:"remotes,omitempty"`
+
+	// Verify accepts only revisions that are signed by one of the public keys in a Secret:
+	// PGP or SSH keys for Git, and cosign keys for OCI.
+	Verify *SecretUse `json:"verify,omitempty"`
+
+	// Webhook lets a push prompt a look at the source. The Secret holds the key token.
+	Webhook *SecretUse `json:"webhook,omitempty"`
 
 	// Interval is the time between looks at the source. The default is 1m.
 	// +kubebuilder:validation:Type=string
@@ -36,15 +56,95 @@ type Source struct {
 // +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.](/|$)')",message="a path starts at the root of the source and cannot hold .."
 type SourcePath string
 
-// GitSource is a branch of a Git repository.
+// SecretUse turns a feature on by naming its Secret.
+type SecretUse struct {
+	// SecretRef names a Secret in the Sync's namespace.
+	SecretRef LocalReference `json:"secretRef"`
+}
+
+// RemoteAccess is the credentials for the URLs under a prefix.
+type RemoteAccess struct {
+	// URL is the start of the URLs, in whole path segments. The longest match wins.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	URL string `json:"url"`
+
+	// SecretRef names a Secret with the same keys as that of source.secretRef.
+	SecretRef LocalReference `json:"secretRef"`
+}
+
+// GitSource is a revision of a Git repository. The default is the tip of its default branch.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1",message="give only one of branch, tag, semver and commit; a commit may name its branch"
 type GitSource struct {
 	// URL of the repository. Credentials go in source.secretRef.
 	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/]')",message="url starts with https:// or http://"
-	// +kubebuilder:validation:XValidation:rule="!self.matches('^https?://[^/@]*:[^/@]*@')",message="put the password in a Secret and name it in source.secretRef"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^((https?|ssh)://[^/]|[A-Za-z0-9._-]+@[A-Za-z0-9.-]+:.)')",message="url starts with https://, http:// or ssh://, or reads user@host:path"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[a-z]+://[^/@]*:[^/@]*@')",message="put the password in a Secret and name it in source.secretRef"
 	URL string `json:"url"`
 
-	// Branch to follow. The default is the repository's default branch.
+	// Branch to follow.
 	// +kubebuilder:validation:MaxLength=255
 	Branch string `json:"branch,omitempty"`
+
+	// Tag to follow.
+	// +kubebuilder:validation:MaxLength=255
+	Tag string `json:"tag,omitempty"`
+
+	// Semver follows the highest tag in a range, such as 1.x.
+	// +kubebuilder:validation:MaxLength=255
+	Semver string `json:"semver,omitempty"`
+
+	// Commit is a full hash.
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{40}$`
+	Commit string `json:"commit,omitempty"`
+
+	// Submodules fetches the repository's submodules too.
+	Submodules bool `json:"submodules,omitempty"`
+}
+
+// OCISource is an artifact in a registry. The default is the tag latest.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0) + (has(self.digest) ? 1 : 0) <= 1",message="give only one of tag, semver and digest"
+type OCISource struct {
+	// URL of the repository, without a tag.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.matches('^oci://[^/@]+/[^:@]+$')",message="url reads oci://HOST/REPOSITORY, with no tag, digest or password"
+	URL string `json:"url"`
+
+	// Tag to follow.
+	// +kubebuilder:validation:MaxLength=128
+	Tag string `json:"tag,omitempty"`
+
+	// Semver follows the highest tag in a range, such as 1.x.
+	// +kubebuilder:validation:MaxLength=255
+	Semver string `json:"semver,omitempty"`
+
+	// Digest pins a manifest.
+	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+	Digest string `json:"digest,omitempty"`
+
+	// Insecure allows a registry that speaks plain HTTP.
+	Insecure bool `json:"insecure,omitempty"`
+}
+
+// ChartSource is a chart in a Helm repository.
+type ChartSource struct {
+	// Repo is the URL of the repository, without the chart's name.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?|oci)://[^/]')",message="repo starts with https://, http:// or oci://"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[a-z]+://[^/@]*:[^/@]*@')",message="put the password in a Secret and name it in source.secretRef"
+	Repo string `json:"repo"`
+
+	// Name of the chart.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9._]*$`
+	Name string `json:"name"`
+
+	// Version is a version, or a range of which the highest is followed. The default is the latest release.
+	// +kubebuilder:validation:MaxLength=255
+	Version string `json:"version,omitempty"`
+
+	// Insecure allows an OCI registry that speaks plain HTTP.
+	Insecure bool `json:"insecure,omitempty"`
 }

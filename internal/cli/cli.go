@@ -62,6 +62,7 @@ func NewRoot() *cobra.Command {
 		newInstall(),
 		newController(),
 		newRender(),
+		newPush(),
 		newStatus(),
 		newVersion(),
 	)

@@ -32,6 +32,8 @@ func newController() *cobra.Command {
 	flags.StringVar(&options.WebhookAddress, "webhook-address", "", "where the webhooks listen")
 	flags.StringVar(&options.WebhookURL, "webhook-url", "", "where the API server reaches the webhooks")
 	flags.StringVar(&options.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
+	flags.StringVar(&options.PushAddress, "push-address", "", "where to receive push webhooks")
+	addLimitFlags(flags, &options)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		config, err := cluster.config()
 		if err != nil {

@@ -2,6 +2,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,6 +22,7 @@ import (
 	"github.com/croft-dev/croft/internal/admission"
 	"github.com/croft-dev/croft/internal/delivery"
 	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/tenancy"
@@ -35,6 +37,12 @@ type Options struct {
 	// AllowLoopback lets tenants' sources reach loopback addresses.
 	AllowLoopback bool
 	Mirrors       source.Mirrors
+	// Limits that are left zero are the defaults.
+	SourceLimits source.Limits
+	RenderLimits render.Limits
+	// PushAddress serves push webhooks of up to PushBytes. Empty means off.
+	PushAddress string
+	PushBytes   int64
 
 	LeaderElection bool
 	InPod          bool
@@ -68,11 +76,18 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 			return err
 		}
 	}
-	renderer := render.NewPool(render.DefaultLimits)
+	var pushes *push.Receiver
+	if options.PushAddress != "" {
+		pushes = push.NewReceiver(options.PushAddress, cmp.Or(options.PushBytes, push.DefaultMaxBytes))
+		if err := mgr.Add(pushes); err != nil {
+			return err
+		}
+	}
+	renderer := render.NewPool(cmp.Or(options.RenderLimits, render.DefaultLimits))
 	defer renderer.Close()
 	err = delivery.Setup(mgr, delivery.Options{
-		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, Renderer: renderer,
-		Fetcher: source.Fetcher{Mirrors: options.Mirrors, AllowLoopback: options.AllowLoopback, Limits: source.DefaultLimits},
+		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, Renderer: renderer, Pushes: pushes,
+		Fetcher: source.Fetcher{Mirrors: options.Mirrors, AllowLoopback: options.AllowLoopback, Limits: cmp.Or(options.SourceLimits, source.DefaultLimits)},
 	})
 	if err := errors.Join(err, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
 		return err

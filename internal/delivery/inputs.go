@@ -1,29 +1,91 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/source"
 )
 
 // readSecret reads a Secret of the Sync's namespace as its identity. The Sync is woken when the Secret changes.
 func (u *run) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
-	ref := manifest.RefTo(manifest.SecretKind, u.sync.Namespace, name)
+	reference := croftv1.DataReference{Kind: manifest.SecretKind.Kind, Name: name}
+	data, err := u.readData(ctx, reference)
+	if data == nil && err == nil {
+		err = fmt.Errorf("%s does not exist", manifest.RefTo(manifest.SecretKind, u.sync.Namespace, name))
+	}
+	return data, err
+}
+
+// readData is readSecret for a ConfigMap or a Secret. It returns nil for one that does not exist.
+func (u *run) readData(ctx context.Context, reference croftv1.DataReference) (map[string][]byte, error) {
+	ref := manifest.Ref{Kind: reference.Kind, Namespace: u.sync.Namespace, Name: reference.Name}
 	content, err := u.session.Read(ctx, ref)
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%s does not exist", ref)
+		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", ref, err)
 	}
-	var secret corev1.Secret
-	err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &secret)
-	if secret.Data == nil {
-		secret.Data = map[string][]byte{}
+	data := map[string][]byte{}
+	if ref.GroupKind() == manifest.SecretKind {
+		var secret corev1.Secret
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &secret)
+		maps.Copy(data, secret.Data)
+		return data, err
 	}
-	return secret.Data, err
+	var configMap corev1.ConfigMap
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &configMap)
+	maps.Copy(data, configMap.BinaryData)
+	for key, value := range configMap.Data {
+		data[key] = []byte(value)
+	}
+	return data, err
+}
+
+// renderRequest gathers all but the files that decides the Sync's render.
+func (u *run) renderRequest(ctx context.Context) (render.Request, condition.Outcome) {
+	spec := u.sync.Spec
+	request := render.Request{
+		Path: string(spec.Source.Path), Name: u.sync.Name, Spec: *spec.RenderSpec.DeepCopy(),
+		Namespace: cmp.Or(string(spec.TargetNamespace), u.sync.Namespace), Data: map[string]map[string][]byte{},
+	}
+	if u.state.Render != nil {
+		request.Previous = u.state.Render.Previous + 1
+	}
+	for _, reference := range render.References(spec.RenderSpec) {
+		switch data, err := u.readData(ctx, reference); {
+		case err != nil:
+			return request, condition.Failing(croftv1.ReasonRenderFailed, "%v", err)
+		case data != nil:
+			request.Data[render.DataKey(reference)] = data
+		case !reference.Optional:
+			return request, condition.Failing(croftv1.ReasonRenderFailed, "%s %s/%s does not exist; create it, or mark it optional", reference.Kind, u.sync.Namespace, reference.Name)
+		}
+	}
+	return request, condition.Outcome{}
+}
+
+// renderInputs are safe to use after this run has ended.
+func (u *run) renderInputs(ctx context.Context, view source.View) (render.Inputs, condition.Outcome) {
+	remotes, err := u.remotes(ctx)
+	if err != nil {
+		return render.Inputs{}, condition.Failing(croftv1.ReasonSourceFailed, "%v", err)
+	}
+	inputs := render.Inputs{View: view, Remote: remotes.view, Cluster: u.session}
+	if decryption := u.sync.Spec.Decryption; decryption != nil {
+		if inputs.Keys, err = u.readSecret(ctx, decryption.SecretRef.Name); err != nil {
+			return inputs, condition.Failing(croftv1.ReasonRenderFailed, "decryption.secretRef: %v", err)
+		}
+	}
+	return inputs, condition.Outcome{}
 }

@@ -1,11 +1,18 @@
 package delivery
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/rules"
 	"github.com/croft-dev/croft/internal/source"
 )
 
@@ -13,37 +20,44 @@ const defaultInterval = time.Minute
 
 // locate finds the files to render. It never waits for a fetch: the feed wakes the Sync.
 func (u *run) locate(ctx context.Context) (source.View, condition.Outcome) {
-	notBefore := u.registry.demanded(u.key)
-	if u.requested.After(notBefore) {
-		notBefore = u.requested
-	}
-	location, own := source.Locate(u.sync.Spec.Source)
-	if !own {
-		u.feeds.Leave(u.key)
+	notBefore := u.notBefore()
+	u.acceptPushes(ctx)
+	if _, own := source.Locate(u.sync.Spec.Source); !own {
+		u.feeds.LeaveSome(u.key, func(remote string) bool { return remote == "" })
 		return u.inherit(ctx, notBefore)
 	}
-	view, outcome := u.follow(ctx, location, notBefore)
+	view, outcome := u.follow(ctx, notBefore)
 	if !u.undecided {
 		u.asOf = notBefore
 	}
 	return view, outcome
 }
 
-func (u *run) follow(ctx context.Context, location source.Location, notBefore time.Time) (source.View, condition.Outcome) {
-	spec := u.sync.Spec.Source
-	location.Trusted = u.isPlatform()
-	if spec.SecretRef != nil {
-		var err error
-		if location.Secret, err = u.readSecret(ctx, spec.SecretRef.Name); err != nil {
-			u.feeds.Leave(u.key)
-			return source.View{}, condition.Failing(croftv1.ReasonSourceFailed, "source.secretRef: %v", err)
-		}
+// notBefore is the latest request for a fresh look at the source.
+func (u *run) notBefore() time.Time {
+	if demanded := u.registry.demanded(u.key); demanded.After(u.requested) {
+		return demanded
 	}
-	interval := defaultInterval
-	if spec.Interval != nil {
-		interval = spec.Interval.Duration
+	return u.requested
+}
+
+func (u *run) interval() time.Duration {
+	if interval := u.sync.Spec.Source.Interval; interval != nil {
+		return interval.Duration
 	}
-	switch snapshot := u.feeds.Follow(u.key, location, interval, notBefore); {
+	return defaultInterval
+}
+
+func (u *run) follow(ctx context.Context, notBefore time.Time) (source.View, condition.Outcome) {
+	location, err := u.location(ctx)
+	if err == nil {
+		err = location.Rule.Check(location.URL())
+	}
+	if err != nil {
+		u.feeds.Leave(u.key)
+		return source.View{}, condition.Failing(croftv1.ReasonSourceFailed, "%v", err)
+	}
+	switch snapshot := u.feeds.Follow(u.key, location, u.interval(), notBefore); {
 	case snapshot.Err != nil:
 		return source.View{}, condition.Failing(croftv1.ReasonSourceFailed, "%v", snapshot.Err)
 	case snapshot.Tree == nil:
@@ -51,6 +65,57 @@ func (u *run) follow(ctx context.Context, location source.Location, notBefore ti
 		return source.View{}, condition.Waiting(croftv1.ReasonProgressing, "fetching %s", source.Redact(location.URL()))
 	default:
 		return snapshot.Tree.View(), condition.Outcome{}
+	}
+}
+
+// location is the Sync's source with its credentials. That of an inherited source has no address.
+func (u *run) location(ctx context.Context) (location source.Location, err error) {
+	spec := u.sync.Spec.Source.DeepCopy()
+	location, _ = source.Locate(*spec)
+	location.Trusted, location.Rule = u.isPlatform(), sourceRule(u.namespace)
+	if spec.SecretRef != nil {
+		if location.Secret, err = u.readSecret(ctx, spec.SecretRef.Name); err != nil {
+			return location, fmt.Errorf("source.secretRef: %w", err)
+		}
+	}
+	if spec.Verify != nil {
+		if location.Signers, err = u.readSecret(ctx, spec.Verify.SecretRef.Name); err != nil {
+			return location, fmt.Errorf("source.verify: %w", err)
+		}
+	}
+	return location, nil
+}
+
+// sourceRule is the tenant's rule for sources, which its namespaces carry in their metadata.
+func sourceRule(namespace *corev1.Namespace) source.Rule {
+	if namespace.Labels[croftv1.TenantLabel] == "" {
+		return source.Rule{}
+	}
+	metadata, _ := json.Marshal([]map[string]string{namespace.Labels, namespace.Annotations}) // Plain data cannot fail to encode.
+	return source.Rule{Key: manifest.Digest(metadata), Allows: func(url string) error { return rules.AllowsSource(namespace, url) }}
+}
+
+// acceptPushes never fails the Sync: without its webhook it still polls.
+func (u *run) acceptPushes(ctx context.Context) {
+	webhook := u.sync.Spec.Source.Webhook
+	if webhook == nil || u.Pushes == nil {
+		u.forgetWebhook(u.key)
+		return
+	}
+	secret, err := u.readSecret(ctx, webhook.SecretRef.Name)
+	token, feeds, key := bytes.TrimSpace(secret["token"]), u.feeds, u.key
+	if err == nil && len(token) == 0 {
+		err = fmt.Errorf("the Secret %s has no key token", webhook.SecretRef.Name)
+	}
+	if err != nil {
+		u.events.Eventf(u.sync, nil, corev1.EventTypeWarning, "WebhookOff", "Sync", "source.webhook: %v", err)
+	}
+	u.Pushes.Accept(key, token, func() { feeds.Prompt(key) })
+}
+
+func (o Options) forgetWebhook(sync string) {
+	if o.Pushes != nil {
+		o.Pushes.Forget(sync)
 	}
 }
 

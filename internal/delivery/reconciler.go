@@ -59,6 +59,8 @@ type record struct {
 	// view is the latest that is known to give the stored render.
 	view   *source.View
 	failed failedRender
+	// rendering is the render that is under way, or that has ended and is yet to be taken.
+	rendering *attempt
 
 	// request is the latest value of croft.dev/requested-at, first seen at requested.
 	request   string
@@ -112,6 +114,8 @@ func (r *reconciler) release(key string) {
 	if session := r.registry.record(key).session; session != nil {
 		session.Close()
 	}
+	r.registry.record(key).stopRendering()
+	r.forgetWebhook(key)
 	r.feeds.Leave(key)
 	r.registry.forget(key)
 }

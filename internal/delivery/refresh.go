@@ -1,73 +1,166 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"slices"
+	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
 )
+
+// renderRetry is the time between tries at a render that may succeed with the same files.
+const renderRetry = 20 * time.Second
+
+// attempt is a render in the background, so that no worker waits for it.
+type attempt struct {
+	key string
+	job *render.Job
+}
 
 // failedRender keeps a render that failed from being run again on the same input.
 type failedRender struct {
 	key   string
 	reads render.Reads
 	err   error
+	// retryAt is zero if only a change to the input can mend it.
+	retryAt time.Time
 }
 
 // refresh brings the stored render up to the source's latest revision.
 func (u *run) refresh(ctx context.Context) condition.Outcome {
-	view, outcome := u.locate(ctx)
-	if !outcome.OK() {
-		return outcome
-	}
-	request := render.Request{
-		Path: string(u.sync.Spec.Source.Path), Name: u.sync.Name, Spec: u.sync.Spec.RenderSpec,
-		Namespace: cmp.Or(string(u.sync.Spec.TargetNamespace), u.sync.Namespace),
-	}
-	if !u.stillHolds(view, request) {
-		if outcome := u.render(ctx, view, request); !outcome.OK() {
+	view, located := u.locate(ctx)
+	// These are read even while the source is away, so that they stay watched.
+	request, requested := u.renderRequest(ctx)
+	inputs, gathered := u.renderInputs(ctx, view)
+	for _, outcome := range []condition.Outcome{located, requested, gathered} {
+		if !outcome.OK() {
 			return outcome
 		}
 	}
+	holds, err := u.stillHolds(inputs, request)
+	if err != nil {
+		return u.awaitRemote(err)
+	}
+	if !holds {
+		if outcome := u.render(ctx, inputs, request); !outcome.OK() {
+			return outcome
+		}
+	}
+	u.stopRendering()
+	u.keepRemotes(u.state.Render.Reads)
 	u.view, u.current = &view, true
 	return condition.Outcome{}
 }
 
-func (u *run) stillHolds(view source.View, request render.Request) bool {
+func (u *run) stillHolds(inputs render.Inputs, request render.Request) (bool, error) {
 	stored := u.state.Render
-	return stored != nil && stored.Identity == u.user && stored.Key == request.Key() && (u.view != nil && u.view.Equal(view) || stored.Reads.Hold(view))
+	if stored == nil || stored.Identity != u.user || stored.Key != request.Key() || len(stored.Reads) == 0 {
+		return false, nil
+	}
+	reads := stored.Reads
+	if u.view != nil && u.view.Equal(inputs.View) {
+		reads = slices.DeleteFunc(slices.Clone(reads), func(read render.Read) bool { return read.Remote == "" })
+	}
+	return reads.Hold(inputs)
 }
 
-func (u *run) render(ctx context.Context, view source.View, request render.Request) condition.Outcome {
-	if u.failed.key == request.Key() && u.failed.reads.Hold(view) {
-		return renderFailure(view, u.failed.err)
+// render is OK once it has stored a new render.
+func (u *run) render(ctx context.Context, inputs render.Inputs, request render.Request) condition.Outcome {
+	keys, _ := json.Marshal(inputs.Keys) // Plain data cannot fail to encode.
+	key := manifest.Digest([]byte(request.Key()), []byte(u.user), keys)
+	if failed := u.failed; failed.key == key && (failed.retryAt.IsZero() || time.Now().Before(failed.retryAt)) {
+		if holds, err := failed.reads.Hold(inputs); err != nil {
+			return u.awaitRemote(err)
+		} else if holds {
+			u.stopRendering()
+			return u.renderFailure(inputs.View)
+		}
 	}
-	result, err := u.Renderer.Render(ctx, view, request)
+	done, holds := false, false
+	if current := u.rendering; current != nil && current.key == key {
+		var err error
+		// A commit that leaves alone what has been read so far does not restart the render.
+		done = current.job.Done()
+		if holds, err = current.job.Reads().Hold(inputs); err != nil {
+			return u.awaitRemote(err)
+		}
+	}
+	if holds && done {
+		return u.takeRender(ctx, inputs.View, request)
+	}
+	if !holds {
+		u.stopRendering()
+		wake, sync := u.wake, u.key
+		u.rendering = &attempt{key, u.Renderer.Start(ctx, u.renderOwner(), inputs, request, func() { wake(sync) })}
+	}
+	u.undecided = true
+	return condition.Waiting(croftv1.ReasonProgressing, "rendering %s", inputs.View.Revision())
+}
+
+func (u *run) takeRender(ctx context.Context, view source.View, request render.Request) condition.Outcome {
+	finished := u.rendering
+	u.rendering = nil
+	result, err := finished.job.Wait()
 	rendered := &state.Render{
 		Revision: view.Revision(), Identity: u.user, Namespace: request.Namespace,
-		Key: request.Key(), Reads: result.Reads, Objects: result.Objects,
+		Key: request.Key(), Reads: result.Reads, Objects: result.Objects, Previous: request.Previous,
 	}
 	if err == nil {
 		err = u.replan(ctx, rendered)
 	}
-	if err != nil {
-		if _, inFiles := errors.AsType[*render.Failure](err); inFiles {
-			u.failed = failedRender{request.Key(), result.Reads, err}
-		}
-		return renderFailure(view, err)
+	if err == nil {
+		u.state.Render, u.failed = rendered, failedRender{}
+		return condition.Outcome{}
 	}
-	u.state.Render, u.failed = rendered, failedRender{}
-	return condition.Outcome{}
+	u.failed = failedRender{key: finished.key, reads: result.Reads, err: err}
+	if failure, inFiles := errors.AsType[*render.Failure](err); !inFiles || failure.SawCluster {
+		u.failed.retryAt = time.Now().Add(renderRetry)
+	}
+	u.keepRemotes(result.Reads)
+	return u.renderFailure(view)
 }
 
-func renderFailure(view source.View, err error) condition.Outcome {
-	if _, inFiles := errors.AsType[*render.Failure](err); inFiles {
-		return condition.Stalled(croftv1.ReasonRenderFailed, "%v (at %s)", err, view.Revision())
+// renderOwner names those whose renders take turns: a tenant's Syncs, or else a namespace's.
+func (u *run) renderOwner() string {
+	if tenant := u.namespace.Labels[croftv1.TenantLabel]; tenant != "" {
+		return "tenant " + tenant
 	}
-	return condition.Failing(croftv1.ReasonRenderFailed, "%v", err)
+	return u.sync.Namespace
+}
+
+func (r *record) stopRendering() {
+	if r.rendering != nil {
+		r.rendering.job.Cancel()
+		r.rendering = nil
+	}
+}
+
+func (u *run) keepRemotes(reads render.Reads) {
+	wanted := reads.Remotes()
+	u.feeds.LeaveSome(u.key, func(remote string) bool { return remote != "" && !slices.Contains(wanted, remote) })
+}
+
+func (u *run) awaitRemote(err error) condition.Outcome {
+	if !errors.Is(err, render.ErrPending) {
+		return condition.Failing(croftv1.ReasonSourceFailed, "%v", err)
+	}
+	u.undecided = true
+	return condition.Waiting(croftv1.ReasonProgressing, "%v", err)
+}
+
+func (u *run) renderFailure(view source.View) condition.Outcome {
+	if !u.failed.retryAt.IsZero() {
+		u.retryAfter(max(time.Until(u.failed.retryAt), time.Millisecond))
+	}
+	if _, inFiles := errors.AsType[*render.Failure](u.failed.err); inFiles {
+		return condition.Stalled(croftv1.ReasonRenderFailed, "%v (at %s)", u.failed.err, view.Revision())
+	}
+	return condition.Failing(croftv1.ReasonRenderFailed, "%v", u.failed.err)
 }

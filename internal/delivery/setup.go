@@ -20,6 +20,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
@@ -35,6 +36,8 @@ type Options struct {
 	WatchNamespaces []string
 	Fetcher         source.Fetcher
 	Renderer        *render.Pool
+	// Pushes receives push webhooks. Nil means that they are off.
+	Pushes *push.Receiver
 }
 
 // Setup adds the Sync controller to a manager.

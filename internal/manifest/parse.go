@@ -19,6 +19,9 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 )
 
+// ErrEncrypted keeps ciphertext from being applied.
+var ErrEncrypted = errors.New("SOPS has encrypted it; name a Secret with its key in decryption.secretRef")
+
 // Text turns a file as people save it (UTF-16, a byte order mark, CRLF) into plain UTF-8 with LF.
 func Text(data []byte) []byte {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
@@ -32,7 +35,7 @@ func Text(data []byte) []byte {
 func Parse(file string, data []byte) ([]Object, error) {
 	data = Text(data)
 	if json.Valid(data) {
-		return parseJSON(data, Origin{File: file, Line: 1})
+		return ParseJSON(data, Origin{File: file, Line: 1})
 	}
 	var objects []Object
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -71,7 +74,7 @@ func parseDocument(file string, document *yaml.Node) ([]Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: the document cannot be written as JSON; look for an unquoted {{ template }}, or an alias of another document's anchor", origin)
 	}
-	return parseJSON(text, origin)
+	return ParseJSON(text, origin)
 }
 
 // keepMergeKeysPlain stops the encoder from writing "!!merge <<".
@@ -84,7 +87,8 @@ func keepMergeKeysPlain(node *yaml.Node) {
 	}
 }
 
-func parseJSON(data []byte, origin Origin) ([]Object, error) {
+// ParseJSON is Parse for one JSON document whose origin is known.
+func ParseJSON(data []byte, origin Origin) ([]Object, error) {
 	var value any
 	if err := kjson.Unmarshal(data, &value); err != nil {
 		return nil, fmt.Errorf("%s: %w", origin, err)
@@ -111,6 +115,9 @@ func collect(value any, origin Origin) ([]Object, error) {
 		}
 		if !resemblesObject(value) {
 			return nil, nil
+		}
+		if mac, _, _ := unstructured.NestedString(value, "sops", "mac"); mac != "" {
+			return nil, fmt.Errorf("%s: %w", origin, ErrEncrypted)
 		}
 		if err := check(content); err != nil {
 			return nil, fmt.Errorf("%s: %w", origin, err)
@@ -186,4 +193,52 @@ func syntaxError(origin Origin, err error) error {
 		message = "a key is itself a map; look for an unquoted {{ template }}"
 	}
 	return fmt.Errorf("%s: %s", origin, message)
+}
+
+var documentStart = regexp.MustCompile(`(?m)^---`)
+
+// ParseOutput is Parse for what a template has written, read as Helm reads it: of two equal keys the last wins.
+// The objects get no line, since the output's are not the file's.
+func ParseOutput(file, output string) ([]Object, error) {
+	var objects []Object
+	for _, document := range documentStart.Split(strings.TrimSpace(output), -1) {
+		data, err := sigsyaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			message, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "yaml: "), "map[")
+			return nil, fmt.Errorf("%s: its output is not valid YAML: %s", file, message)
+		}
+		found, err := ParseJSON(data, Origin{File: file})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// Documents parses YAML without expanding its aliases, and returns the root of each document up to the first error.
+func Documents(data []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(Text(data))); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return roots, err
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+// Field follows keys from a node. It returns an empty node where there is none.
+func Field(node *yaml.Node, keys ...string) *yaml.Node {
+	if len(keys) == 0 {
+		return node
+	}
+	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == keys[0] {
+			return Field(node.Content[i+1], keys[1:]...)
+		}
+	}
+	return &yaml.Node{}
 }

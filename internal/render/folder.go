@@ -13,28 +13,51 @@ import (
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
-// buildFolder renders a kustomization if the folder holds one, else its manifests and folders.
-func buildFolder(tree files, dir string, visited map[string]bool) ([]manifest.Object, error) {
-	if visited[dir] {
+// foreignRenderers are known by a file's name or extension.
+var foreignRenderers = map[string]string{
+	".jsonnet": "Jsonnet", ".libsonnet": "Jsonnet", "jsonnetfile.json": "Jsonnet", ".cue": "CUE", ".k": "KCL", ".pkl": "Pkl", ".dhall": "Dhall",
+	"helmfile.yaml": "Helmfile", ".gotmpl": "Helmfile", "cdk8s.yaml": "cdk8s", ".j2": "Jinja", ".nix": "Nix",
+}
+
+// walk collects the manifests and kustomizations under a folder.
+type walk struct {
+	*builder
+	visited map[string]bool
+	// foreign is the refusal of a file that some other renderer might have made objects of.
+	foreign error
+}
+
+func (b *builder) folder(dir string) ([]manifest.Object, error) {
+	w := &walk{builder: b, visited: map[string]bool{}}
+	objects, err := w.enter(dir)
+	if err == nil && len(objects) == 0 {
+		err = w.foreign
+	}
+	return objects, err
+}
+
+func (w *walk) enter(dir string) ([]manifest.Object, error) {
+	if w.visited[dir] {
 		return nil, nil // A symbolic link led back to a folder that is already counted.
 	}
-	visited[dir] = true
-	names, err := tree.List(dir)
+	w.visited[dir] = true
+	names, err := w.source().List(dir)
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(names, isKustomization) {
-		return buildKustomization(tree, dir)
+		return w.kustomize(dir, nil)
 	}
-	if slices.Contains(names, "Chart.yaml") {
-		return nil, fmt.Errorf("%s is a Helm chart, which Croft cannot render", dir)
+	if slices.Contains(names, chartFile) {
+		return nil, fmt.Errorf("%s is a Helm chart among plain manifests; give it a Sync of its own, name it in a kustomization's helmCharts, or list it in .sourceignore", dir)
 	}
 	var objects []manifest.Object
 	for _, name := range names {
-		if strings.HasPrefix(name, ".") {
+		if name = path.Join(dir, name); strings.HasPrefix(path.Base(name), ".") {
+			w.passedOver = append(w.passedOver, name)
 			continue
 		}
-		found, err := buildEntry(tree, path.Join(dir, name), visited)
+		found, err := w.entry(name)
 		if err != nil {
 			return nil, err
 		}
@@ -43,23 +66,37 @@ func buildFolder(tree files, dir string, visited map[string]bool) ([]manifest.Ob
 	return objects, nil
 }
 
-func buildEntry(tree files, name string, visited map[string]bool) ([]manifest.Object, error) {
-	info, err := tree.Stat(name)
+func (w *walk) entry(name string) ([]manifest.Object, error) {
+	info, err := w.source().Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s is a symbolic link to nothing", name)
 	case err != nil:
 		return nil, err
 	case info.Dir:
-		return buildFolder(tree, info.Real, visited)
-	case !isManifest(name):
-		return nil, nil
+		return w.enter(info.Real)
 	}
-	data, err := tree.Read(name)
-	if err != nil {
-		return nil, err
+	var objects []manifest.Object
+	extension := strings.ToLower(path.Ext(name))
+	if renderer := foreignRenderers[path.Base(name)] + foreignRenderers[extension]; renderer != "" {
+		w.foreign = fmt.Errorf("%s needs %s, which Croft cannot render; render it in CI and push the result, or list it in .sourceignore", name, renderer)
+		// Argo CD renders these beside plain manifests, so their objects would be missed in silence.
+		if extension == ".jsonnet" {
+			return nil, w.foreign
+		}
+	} else if isManifest(name) {
+		data, err := w.read(w.source(), name)
+		if err == nil {
+			objects, err = manifest.Parse(name, data)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return manifest.Parse(name, data)
+	if len(objects) == 0 {
+		w.passedOver = append(w.passedOver, name)
+	}
+	return objects, nil
 }
 
 func isKustomization(name string) bool {

@@ -5,64 +5,94 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
-func buildKustomization(tree files, dir string) ([]manifest.Object, error) {
-	disk := &kustomizeDisk{tree: tree, top: dir, read: map[string][]byte{}}
+// kustomize builds the kustomization in a folder of the source, with a Sync's own fields added to it.
+func (b *builder) kustomize(dir string, extra *croftv1.KustomizeSpec) ([]manifest.Object, error) {
+	return b.newDisk(dir, extra).build()
+}
+
+// overlay applies a Sync's own fields to objects that no kustomization made.
+func (b *builder) overlay(dir string, objects []manifest.Object, extra *croftv1.KustomizeSpec) ([]manifest.Object, error) {
+	disk := b.newDisk(dir, extra)
+	name, err := disk.addObjects(disk.top, objects, "", false)
+	if err != nil {
+		return nil, err
+	}
+	disk.made[path.Join(disk.top, "kustomization.yaml")] = []byte("resources: [" + name + "]")
+	return disk.build()
+}
+
+func (d *kustomizeDisk) build() ([]manifest.Object, error) {
 	defer func() {
 		// A kustomization's own schema is process-global, and must not reach the next render.
-		if disk.customSchema {
+		if d.customSchema {
 			openapi.ResetOpenAPI()
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
 	// The view is the boundary; within it a kustomization may read any file.
 	options.LoadRestrictions = types.LoadRestrictionsNone
-	built, err := krusty.MakeKustomizer(options).Run(disk, path.Join(mountPoint, dir))
-	if err != nil {
-		return nil, disk.explain(err)
+	built, err := krusty.MakeKustomizer(options).Run(d, d.top)
+	if err != nil || d.refused != nil {
+		return nil, d.explain(err)
 	}
 	var objects []manifest.Object
-	lines := lineIndex{read: disk.read, parsed: map[string][]manifest.Object{}}
 	for _, item := range built.Resources() {
-		file, err := disk.takeOrigin(item)
+		origin, err := d.restore(item)
 		if err != nil {
 			return nil, err
 		}
 		data, err := item.MarshalJSON()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, fmt.Errorf("%s: %w", origin, err)
 		}
-		found, err := manifest.Parse(file, data)
+		found, err := manifest.ParseJSON(data, origin)
 		if err != nil {
 			return nil, err
 		}
-		for _, object := range found {
-			object.Origin.Line = lines.find(object)
-			objects = append(objects, object)
-		}
+		objects = append(objects, found...)
 	}
 	return objects, nil
 }
 
-// takeOrigin returns the file that a resource came from, and removes the annotation that says so unless the user asked for it.
-func (d *kustomizeDisk) takeOrigin(item *resource.Resource) (string, error) {
-	origin, err := item.GetOrigin()
-	if err != nil || origin == nil {
-		return d.top, err
+// restore takes off a resource what was put on it for the build, and says where it was written.
+func (d *kustomizeDisk) restore(item *resource.Resource) (manifest.Origin, error) {
+	origin := manifest.Origin{File: d.show(d.top)}
+	from, err := item.GetOrigin()
+	if err != nil {
+		return origin, err
+	} else if from != nil {
+		origin.File = d.show(path.Join(d.top, cmp.Or(from.Path, from.ConfiguredIn)))
 	}
+	annotations := item.GetAnnotations()
 	if d.addedOrigins {
-		err = item.SetOrigin(nil)
+		delete(annotations, "config.kubernetes.io/origin")
 	}
-	return path.Join(d.top, cmp.Or(origin.Path, origin.ConfiguredIn)), err
+	if index, err := strconv.Atoi(annotations[markAnnotation]); err == nil && index >= 0 && index < len(d.marks) {
+		if origin = d.marks[index].origin; item.GetNamespace() == "" && d.marks[index].namespace != "" {
+			err = item.SetNamespace(d.marks[index].namespace)
+		}
+		if err != nil {
+			return origin, err
+		}
+	}
+	delete(annotations, markAnnotation)
+	if strings.Contains(item.GetName(), namelessMark) {
+		err = item.PipeE(kyaml.Lookup("metadata"), kyaml.Clear("name"))
+	}
+	return origin, errors.Join(err, item.SetAnnotations(annotations))
 }
 
 // explain prefers a cause with file and line to kustomize's own chain of wrapped errors.
@@ -70,35 +100,42 @@ func (d *kustomizeDisk) explain(err error) error {
 	if d.refused != nil {
 		return d.refused
 	}
-	message := strings.ReplaceAll(err.Error(), mountPoint+"/", "")
-	if isManifest(d.last) {
-		if _, parseErr := manifest.Parse(d.last, d.read[d.last]); parseErr != nil && strings.Contains(message, path.Base(d.last)) {
+	message := err.Error()
+	for _, mounted := range d.mounts {
+		message = strings.NewReplacer(mounted.point+"/", strings.TrimSuffix(mounted.tree.show("x"), "x"), mounted.point, mounted.tree.show(".")).Replace(message)
+	}
+	if isManifest(d.last) && strings.Contains(message, path.Base(d.last)) {
+		if _, parseErr := manifest.Parse(d.last, d.lastData); parseErr != nil {
 			return parseErr
 		}
 	}
-	if d.missing != "" && strings.Contains(message, d.missing+": file does not exist") {
-		return fmt.Errorf("the kustomization in %s refers to %s, which does not exist", d.top, d.missing)
+	switch _, cycle, isCycle := strings.Cut(message, "cycle detected: "); {
+	case isCycle:
+		return fmt.Errorf("the bases of %s form a cycle: %s", d.show(d.top), cycle)
+	case strings.Contains(message, "external plugins disabled"), strings.Contains(message, "unable to find plugin root"), strings.Contains(message, "--enable-helm"):
+		return fmt.Errorf("the kustomization in %s needs a plugin, which Croft cannot run; render it in CI and push the result", d.show(d.top))
+	case d.missing != "" && strings.Contains(message, "file does not exist"):
+		return fmt.Errorf("the kustomization in %s refers to %s, which does not exist", d.show(d.top), d.missing)
+	}
+	if _, id, isTwice := strings.Cut(message, "already registered id: "); isTwice {
+		if twice := d.findTwice(id); twice != nil {
+			return twice
+		}
 	}
 	return errors.New("kustomize: " + message)
 }
 
-// lineIndex finds the line on which a built object was written.
-type lineIndex struct {
-	read   map[string][]byte
-	parsed map[string][]manifest.Object
-}
-
-func (l lineIndex) find(built manifest.Object) int {
-	file := built.Origin.File
-	if _, done := l.parsed[file]; !done {
-		l.parsed[file], _ = manifest.Parse(file, l.read[file])
-	}
-	// An overlay may have added a prefix or a suffix, so the longest name within the built one wins.
-	var best manifest.Object
-	for _, written := range l.parsed[file] {
-		if written.Kind == built.Kind && strings.Contains(built.Name, written.Name) && len(written.Name) > len(best.Name) {
-			best = written
+// findTwice names the two places of an object that kustomize calls KIND.VERSION.GROUP/NAME.NAMESPACE.
+func (d *kustomizeDisk) findTwice(id string) error {
+	var places []manifest.Origin
+	var name string
+	for _, marked := range d.marks {
+		if strings.HasPrefix(id, marked.kind+".") && strings.Contains(id, "/"+marked.name+".") {
+			places, name = append(places, marked.origin), marked.kind+" "+marked.name
 		}
 	}
-	return best.Origin.Line
+	if len(places) < 2 || places[0] == places[len(places)-1] {
+		return nil
+	}
+	return fmt.Errorf("%s: %s is already defined at %s", places[len(places)-1], name, places[0])
 }

@@ -1,119 +1,144 @@
 package render
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-	sigsyaml "sigs.k8s.io/yaml"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
 )
-
-// mountPoint is where kustomize sees the source. It is not the root, so that a path that leaves the source can be told.
-const mountPoint = "/source"
 
 var errReadOnly = errors.New("a source is read-only")
 
-// kustomizeDisk shows a source to kustomize.
+// kustomizeDisk shows a source and its remotes to kustomize.
 type kustomizeDisk struct {
-	tree files
-	// top is the folder of the kustomization that is being built.
-	top string
+	*builder
+	mounts []mount
+	// top is the folder of the kustomization that is being built, and extra what the Sync adds to it.
+	top   string
+	extra *croftv1.KustomizeSpec
 
-	read          map[string][]byte
+	// made holds the files that exist only here.
+	made map[string][]byte
+	// resources holds the entries of the kustomizations read so far, each with the namespace that it inherits.
+	resources map[string]string
+	marks     []mark
+
 	last, missing string
+	lastData      []byte
 	refused       error
 	addedOrigins  bool
 	customSchema  bool
 }
 
+// mount is where kustomize sees a tree. It is not the root, so that a path that leaves the tree can be told.
+type mount struct {
+	point string
+	tree  files
+}
+
 var _ filesys.FileSystem = (*kustomizeDisk)(nil)
 
-func (d *kustomizeDisk) locate(name string) (resolved string, isDir bool, err error) {
-	inside, ok := strings.CutPrefix(path.Clean(name)+"/", mountPoint+"/")
-	if !ok {
-		d.refused = fmt.Errorf("the kustomization in %s refers to a path that leads out of the source", d.top)
-		return "", false, d.refused
+func (b *builder) newDisk(dir string, extra *croftv1.KustomizeSpec) *kustomizeDisk {
+	// A remote base cannot guess this name, and so cannot reach into the source.
+	point := "/source-" + rand.Text()
+	return &kustomizeDisk{
+		builder: b, mounts: []mount{{point, b.source()}}, top: path.Join(point, dir), extra: extra,
+		made: map[string][]byte{}, resources: map[string]string{},
 	}
-	info, err := d.tree.Stat(inside)
-	if errors.Is(err, fs.ErrNotExist) {
-		if !isKustomization(path.Base(name)) {
-			d.missing = path.Clean(inside)
+}
+
+func (d *kustomizeDisk) mountRemote(address source.Address) mount {
+	mounted := mount{"/remote-" + manifest.Digest([]byte(address.Key())), d.link.remote(address)}
+	if _, _, known := d.split(mounted.point); !known {
+		d.mounts = append(d.mounts, mounted)
+	}
+	return mounted
+}
+
+func (d *kustomizeDisk) split(name string) (mounted mount, inside string, found bool) {
+	for _, mounted := range d.mounts {
+		if inside, found := strings.CutPrefix(path.Clean(name)+"/", mounted.point+"/"); found {
+			return mounted, source.Clean(inside), true
 		}
-	} else if err != nil {
-		d.refused = err
 	}
-	return info.Real, info.Dir, err
+	return mount{}, "", false
+}
+
+func (d *kustomizeDisk) show(name string) string {
+	mounted, inside, _ := d.split(name)
+	return mounted.tree.show(inside)
+}
+
+// refuse keeps the first cause, which kustomize would bury or lose.
+func (d *kustomizeDisk) refuse(err error) error {
+	d.refused = cmp.Or(d.refused, err)
+	return err
+}
+
+func (d *kustomizeDisk) locate(name string) (mounted mount, info source.Info, err error) {
+	mounted, inside, found := d.split(name)
+	if !found {
+		return mounted, info, d.refuse(fmt.Errorf("the kustomization in %s refers to a path that leads out of the source", d.show(d.top)))
+	}
+	if _, isMade := d.made[path.Clean(name)]; isMade {
+		return mounted, source.Info{Real: inside}, nil
+	}
+	if info, err = mounted.tree.Stat(inside); !errors.Is(err, fs.ErrNotExist) {
+		return mounted, info, d.refuse(err)
+	}
+	if !isKustomization(path.Base(name)) {
+		d.missing = mounted.tree.show(inside)
+	}
+	return mounted, info, err
 }
 
 func (d *kustomizeDisk) ReadFile(name string) ([]byte, error) {
-	resolved, isDir, err := d.locate(name)
+	mounted, info, err := d.locate(name)
 	if err != nil {
 		return nil, err
 	}
-	if isDir {
-		return nil, fmt.Errorf("%s is a folder", resolved)
+	shown := mounted.tree.show(info.Real)
+	if info.Dir {
+		return nil, fmt.Errorf("%s is a folder", shown)
 	}
-	data, err := d.tree.Read(resolved)
-	if err != nil {
-		d.refused = err
-		return nil, err
+	data, isMade := d.made[name]
+	if !isMade {
+		if data, err = d.read(mounted.tree, info.Real); err != nil {
+			return nil, d.refuse(err)
+		}
 	}
-	// A generator takes its files byte for byte, so only what no YAML parser could read is changed.
-	if isKustomization(path.Base(name)) || isManifest(name) && !utf8.Valid(data) {
+	d.last, d.lastData = shown, data
+	switch _, isResource := d.resources[name]; {
+	case isKustomization(path.Base(name)):
+		data, err = d.prepare(name, manifest.Text(data))
+	case isMade:
+	case isResource:
+		data, err = d.markFile(shown, manifest.Text(data))
+	case isManifest(name) && !utf8.Valid(data):
+		// A generator takes its files byte for byte, so only what no YAML parser could read is changed.
 		data = manifest.Text(data)
 	}
-	d.read[resolved], d.last = data, resolved
-	if isKustomization(path.Base(name)) {
-		if data, err = d.prepare(resolved, data); err != nil {
-			d.refused = err
-		}
-	}
-	return data, err
-}
-
-// prepare checks a kustomization file, and has the top one record where each object comes from.
-func (d *kustomizeDisk) prepare(name string, data []byte) ([]byte, error) {
-	if _, err := manifest.Parse(name, data); err != nil && !strings.Contains(err.Error(), "Kustomization") {
-		return nil, err
-	}
-	var kustomization types.Kustomization
-	if err := kustomization.Unmarshal(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	kustomization.FixKustomization()
-	if err := kustomization.CheckEmpty(); err != nil {
-		return nil, fmt.Errorf("%s is empty; write resources: [] if that is meant", name)
-	}
-	for _, entry := range slices.Concat(kustomization.Resources, kustomization.Components) {
-		if strings.Contains(entry, "://") || strings.HasPrefix(entry, "git@") || strings.HasPrefix(entry, "github.com/") {
-			return nil, fmt.Errorf("%s names a remote base, which Croft does not fetch", name)
-		}
-	}
-	d.customSchema = d.customSchema || len(kustomization.OpenAPI) > 0
-	if path.Dir(name) != d.top || slices.Contains(kustomization.BuildMetadata, types.OriginAnnotations) {
-		return data, nil
-	}
-	d.addedOrigins = true
-	kustomization.BuildMetadata = append(kustomization.BuildMetadata, types.OriginAnnotations)
-	return sigsyaml.Marshal(kustomization)
+	return data, d.refuse(err)
 }
 
 func (d *kustomizeDisk) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
-	resolved, isDir, err := d.locate(name)
+	mounted, info, err := d.locate(name)
 	if err != nil {
 		return "", "", err
 	}
-	full := path.Join(mountPoint, resolved)
-	if isDir {
+	full := path.Join(mounted.point, info.Real)
+	if info.Dir {
 		return filesys.ConfirmedDir(full), "", nil
 	}
 	return filesys.ConfirmedDir(path.Dir(full)), path.Base(full), nil
@@ -125,8 +150,8 @@ func (d *kustomizeDisk) Exists(name string) bool {
 }
 
 func (d *kustomizeDisk) IsDir(name string) bool {
-	_, isDir, _ := d.locate(name)
-	return isDir
+	_, info, _ := d.locate(name)
+	return info.Dir
 }
 
 // A build calls none of the rest.

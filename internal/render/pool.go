@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,15 +19,19 @@ const idleLife = 5 * time.Second
 
 // Limits bound what rendering may cost.
 type Limits struct {
-	// Workers is the number of renders at a time.
-	Workers int
-	// Timeout and MemoryBytes bound each render.
+	// Workers is the number of renders at a time for one owner, and TotalWorkers for all of them.
+	Workers, TotalWorkers int
+	// The rest bound each render.
 	Timeout     time.Duration
 	MemoryBytes int64
+	// OutputBytes is the size of the objects, as JSON.
+	OutputBytes int64
+	// Remotes is the number of remote bases, files and charts.
+	Remotes int
 }
 
 // DefaultLimits lie well above what real repositories need.
-var DefaultLimits = Limits{Workers: 2, Timeout: 2 * time.Minute, MemoryBytes: 1 << 30}
+var DefaultLimits = Limits{Workers: 2, TotalWorkers: 8, Timeout: 2 * time.Minute, MemoryBytes: 1 << 30, OutputBytes: 128 << 20, Remotes: 200}
 
 // Pool runs renders in worker processes. A worker that is idle for a few seconds exits.
 type Pool struct {
@@ -35,11 +40,23 @@ type Pool struct {
 	idle    chan *process
 	closed  chan struct{}
 	renders atomic.Int64
+
+	mu     sync.Mutex
+	shares map[string]*share
+}
+
+// share is one owner's part of the pool.
+type share struct {
+	slots chan struct{}
+	jobs  int
 }
 
 // NewPool makes a pool. It starts no process until it is used.
 func NewPool(limits Limits) *Pool {
-	return &Pool{limits: limits, slots: make(chan struct{}, limits.Workers), idle: make(chan *process), closed: make(chan struct{})}
+	return &Pool{
+		limits: limits, slots: make(chan struct{}, limits.TotalWorkers), idle: make(chan *process),
+		closed: make(chan struct{}), shares: map[string]*share{},
+	}
 }
 
 // Close ends the idle workers.
@@ -48,43 +65,66 @@ func (p *Pool) Close() { close(p.closed) }
 // Renders counts the renders that the pool has run.
 func (p *Pool) Renders() int64 { return p.renders.Load() }
 
-// Render renders a request. An error in the files is a *Failure.
-func (p *Pool) Render(ctx context.Context, view source.View, request Request) (Result, error) {
-	select {
-	case p.slots <- struct{}{}:
-	case <-ctx.Done():
-		return Result{}, ctx.Err()
+// Start renders in the background, and calls done at the end. An owner's renders wait for each other before they wait for anyone else's.
+func (p *Pool) Start(ctx context.Context, owner string, inputs Inputs, request Request, done func()) *Job {
+	job := &Job{inputs: inputs, limits: p.limits, done: make(chan struct{}), seen: map[Read]bool{}, views: map[string]source.View{}}
+	ctx, job.cancel = context.WithCancel(ctx)
+	own := p.count(owner, +1)
+	go func() {
+		defer done()
+		defer p.count(owner, -1)
+		for _, slots := range []chan struct{}{own.slots, p.slots} {
+			select {
+			case slots <- struct{}{}:
+				defer func() { <-slots }()
+			case <-ctx.Done():
+				job.finish(message{}, ctx.Err())
+				return
+			}
+		}
+		job.finish(p.run(ctx, job, request))
+	}()
+	return job
+}
+
+func (p *Pool) count(owner string, change int) *share {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	own := p.shares[owner]
+	if own == nil {
+		own = &share{slots: make(chan struct{}, p.limits.Workers)}
+		p.shares[owner] = own
 	}
+	if own.jobs += change; own.jobs == 0 {
+		delete(p.shares, owner)
+	}
+	return own
+}
+
+func (p *Pool) run(ctx context.Context, job *Job, request Request) (outcome message, err error) {
 	var worker *process
 	select {
 	case worker = <-p.idle:
 	default:
-		var err error
 		if worker, err = startProcess(); err != nil {
-			<-p.slots
-			return Result{}, fmt.Errorf("starting a render worker: %w", err)
+			return outcome, fmt.Errorf("starting a render worker: %w", err)
 		}
 	}
 	p.renders.Add(1)
 	deadline, cancel := context.WithTimeout(ctx, p.limits.Timeout)
 	defer cancel()
 	spare := context.AfterFunc(deadline, func() { _ = worker.command.Process.Kill() })
-	result, outcome, err := worker.run(view, request, p.limits)
+	outcome, err = worker.run(deadline, job, request)
 	if alive := spare(); err != nil || !alive {
 		worker.end()
-		<-p.slots
-		return result, p.explainDeath(ctx, deadline, worker)
+		return outcome, p.explainDeath(ctx, deadline, worker)
 	}
 	go p.park(worker)
-	if outcome.Failure != "" {
-		return result, &Failure{outcome.Failure}
-	}
-	return result, nil
+	return outcome, nil
 }
 
 // park offers a worker to the next render.
 func (p *Pool) park(worker *process) {
-	<-p.slots
 	select {
 	case p.idle <- worker:
 	case <-time.After(idleLife):
@@ -99,9 +139,11 @@ func (p *Pool) explainDeath(ctx, deadline context.Context, worker *process) erro
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case deadline.Err() != nil:
-		return &Failure{fmt.Sprintf("the render took longer than the limit of %s", p.limits.Timeout)}
+		return &Failure{Message: fmt.Sprintf("the render took longer than the limit of %s", p.limits.Timeout)}
 	case worker.command.ProcessState.ExitCode() == exitOutOfMemory:
-		return &Failure{fmt.Sprintf("the render needed more memory than the limit of %d MiB", p.limits.MemoryBytes>>20)}
+		return &Failure{Message: fmt.Sprintf("the render needed more memory than the limit of %d MiB", p.limits.MemoryBytes>>20)}
+	case worker.command.ProcessState.ExitCode() == exitCrashed:
+		return &Failure{Message: "the render crashed; look for a template or a value that refers to itself, or asks for a huge amount of memory"}
 	}
 	return fmt.Errorf("the render worker died: %s", worker.command.ProcessState)
 }
@@ -118,7 +160,8 @@ func startProcess() (*process, error) {
 		return nil, err
 	}
 	command := exec.Command(self)
-	command.Env = []string{workerVariable + "=1", "GOMAXPROCS=2"}
+	// With no PATH, kustomize can start no git or helm. The memory limit makes up for the lazier collector.
+	command.Env = []string{workerVariable + "=1", "GOMAXPROCS=2", "GOGC=300"}
 	command.Dir = "/"
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()
@@ -128,26 +171,19 @@ func startProcess() (*process, error) {
 	return &process{command: command, in: gob.NewEncoder(stdin), out: gob.NewDecoder(stdout)}, command.Start()
 }
 
-func (w *process) run(view source.View, request Request, limits Limits) (Result, message, error) {
-	var result Result
+func (w *process) run(ctx context.Context, job *Job, request Request) (message, error) {
 	encoded, err := json.Marshal(request)
 	if err == nil {
-		err = w.in.Encode(job{Request: encoded, MemoryBytes: limits.MemoryBytes})
+		err = w.in.Encode(order{Request: encoded, Previous: request.Previous, CanOpen: job.inputs.Keys != nil, Limits: job.limits})
 	}
-	asked := map[question]bool{}
 	for err == nil {
 		var next message
 		if err = w.out.Decode(&next); err != nil || next.Done {
-			result.Objects = next.Objects
-			return result, next, err
+			return next, err
 		}
-		if !asked[*next.Question] {
-			asked[*next.Question] = true
-			result.Reads = append(result.Reads, observe(view, next.Question.Op, next.Question.Path))
-		}
-		err = w.in.Encode(serve(view, *next.Question))
+		err = w.in.Encode(job.serve(ctx, *next.Question))
 	}
-	return result, message{}, err
+	return message{}, err
 }
 
 func (w *process) end() {

@@ -5,24 +5,35 @@ import (
 	"github.com/croft-dev/croft/internal/source"
 )
 
-// The parent sends a job. The worker sends messages, and gets an answer to each question, until one holds the outcome.
+// The parent sends an order. The worker sends messages, and gets an answer to each question, until one holds the outcome.
 
-type job struct {
+type order struct {
 	// Request is JSON, because gob cannot tell a pointer to a zero value from none.
-	Request     []byte
-	MemoryBytes int64
+	Request  []byte
+	Previous int
+	CanOpen  bool
+	Limits   Limits
 }
 
 type message struct {
-	Question *question
-	Done     bool
-	Objects  []manifest.Object
-	Failure  string
+	Question   *question
+	Done       bool
+	Objects    []manifest.Object
+	PassedOver []string
+	Failure    string
 }
 
+// Questions whose answers are not among a render's Reads.
+const (
+	opUnwrap       Operation = "unwrap"
+	opCapabilities Operation = "capabilities"
+	opLookup       Operation = "lookup"
+)
+
 type question struct {
-	Op   Operation
-	Path string
+	Op           Operation
+	Remote, Path string
+	Arguments    []string
 }
 
 type answer struct {

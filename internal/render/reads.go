@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/source"
@@ -21,25 +22,62 @@ const (
 
 // Read is one question that a render asked, and a digest of the answer.
 type Read struct {
-	Op     Operation `json:"op"`
-	Path   string    `json:"path"`
-	Digest string    `json:"digest"`
+	Op Operation `json:"op"`
+	// Remote is the key of a source.Address, or empty for the Sync's own source.
+	Remote string `json:"remote,omitempty"`
+	Path   string `json:"path"`
+	// Digest is empty if the remote was not there to answer.
+	Digest string `json:"digest"`
 }
 
-// Reads is all that a render read, missing files and listings included.
+// Reads is all that a render read, in order, missing files and listings included.
 type Reads []Read
 
-// Hold reports whether a view would give every one of the same answers, and so the same render.
-func (r Reads) Hold(view source.View) bool {
+// Hold reports whether the inputs would give every one of the same answers, and so the same render.
+// It fails if that depends on a remote that is not there.
+func (r Reads) Hold(inputs Inputs) (bool, error) {
+	views := map[string]source.View{}
 	for _, read := range r {
-		if observe(view, read.Op, read.Path) != read {
-			return false
+		view, known := views[read.Remote]
+		if !known {
+			var err error
+			if view, err = inputs.viewOf(read.Remote); err != nil {
+				return false, err
+			}
+			views[read.Remote] = view
+		}
+		if observe(view, read.Op, read.Path) != read.Digest {
+			return false, nil
 		}
 	}
-	return len(r) > 0
+	return true, nil
 }
 
-func observe(view source.View, op Operation, name string) Read {
+// Remotes lists the keys of the remotes that were read.
+func (r Reads) Remotes() []string {
+	var keys []string
+	for _, read := range r {
+		if read.Remote != "" && !slices.Contains(keys, read.Remote) {
+			keys = append(keys, read.Remote)
+		}
+	}
+	return keys
+}
+
+func (i Inputs) viewOf(remote string) (source.View, error) {
+	if remote == "" {
+		return i.View, nil
+	}
+	address, err := source.ParseKey(remote)
+	if err != nil {
+		return source.View{}, err
+	} else if i.Remote == nil {
+		return source.View{}, fmt.Errorf("%s cannot be fetched here", source.Redact(address.URL()))
+	}
+	return i.Remote(address)
+}
+
+func observe(view source.View, op Operation, name string) string {
 	var seen string
 	var err error
 	switch op {
@@ -54,11 +92,10 @@ func observe(view source.View, op Operation, name string) Read {
 	case OpRead:
 		seen, err = view.Sum(name)
 	}
-	return Read{Op: op, Path: name, Digest: manifest.Digest(fmt.Append(nil, seen, err))}
+	return manifest.Digest(fmt.Append(nil, seen, err))
 }
 
-// serve answers a worker's question.
-func serve(view source.View, asked question) answer {
+func readFrom(view source.View, asked question) answer {
 	var reply answer
 	var err error
 	switch asked.Op {

@@ -21,8 +21,11 @@ type Feeds struct {
 
 	mu        sync.Mutex
 	feeds     map[[sha256.Size]byte]*feed
-	following map[string]*feed
+	following map[string]map[string]*feed
 }
+
+// seat is one use of a feed: a follower's own source, or else the remote of that name.
+type seat struct{ follower, remote string }
 
 // Snapshot is the latest that is known of a location. With neither field set, a fetch is under way.
 type Snapshot struct {
@@ -32,9 +35,9 @@ type Snapshot struct {
 
 type feed struct {
 	location  Location
-	intervals map[string]time.Duration
+	intervals map[seat]time.Duration
 	// waiting followers are told of the next fetch even if it finds nothing new.
-	waiting map[string]bool
+	waiting map[seat]bool
 	latest  Snapshot
 	// polled is when the latest finished fetch began.
 	polled time.Time
@@ -44,12 +47,17 @@ type feed struct {
 
 // NewFeeds polls until ctx ends, and calls notify for each follower whose snapshot has changed.
 func NewFeeds(ctx context.Context, fetcher Fetcher, notify func(follower string)) *Feeds {
-	return &Feeds{ctx: ctx, fetcher: fetcher, notify: notify, feeds: map[[sha256.Size]byte]*feed{}, following: map[string]*feed{}}
+	return &Feeds{ctx: ctx, fetcher: fetcher, notify: notify, feeds: map[[sha256.Size]byte]*feed{}, following: map[string]map[string]*feed{}}
 }
 
-// Follow makes a location the one that the follower follows, and returns a snapshot taken after notBefore.
+// Follow makes a location the follower's own source, and returns a snapshot taken after notBefore.
 func (f *Feeds) Follow(follower string, location Location, interval time.Duration, notBefore time.Time) Snapshot {
-	key := location.key()
+	return f.FollowRemote(follower, "", location, interval, notBefore)
+}
+
+// FollowRemote is Follow for a further location, which the follower knows by the name remote.
+func (f *Feeds) FollowRemote(follower, remote string, location Location, interval time.Duration, notBefore time.Time) Snapshot {
+	key, place := location.key(), seat{follower, remote}
 	if address, mirrored := f.fetcher.Mirrors.Resolve(location.URL()); mirrored && isFolder(address) {
 		interval = folderInterval
 	}
@@ -58,51 +66,64 @@ func (f *Feeds) Follow(follower string, location Location, interval time.Duratio
 	current, exists := f.feeds[key]
 	if !exists {
 		ctx, stop := context.WithCancel(f.ctx)
-		current = &feed{location: location, intervals: map[string]time.Duration{}, waiting: map[string]bool{}, prompt: make(chan struct{}, 1), stop: stop}
+		current = &feed{location: location, intervals: map[seat]time.Duration{}, waiting: map[seat]bool{}, prompt: make(chan struct{}, 1), stop: stop}
 		f.feeds[key] = current
 		go f.poll(ctx, current)
 	}
-	if f.following[follower] != current {
-		f.leave(follower)
-		f.following[follower] = current
+	if f.following[follower][remote] != current {
+		f.leave(place)
+		if f.following[follower] == nil {
+			f.following[follower] = map[string]*feed{}
+		}
+		f.following[follower][remote] = current
 	}
 	sooner := exists && interval < current.interval()
-	current.intervals[follower] = interval
+	current.intervals[place] = interval
 	stale := current.polled.Before(notBefore)
 	if sooner || stale && exists {
 		current.ask()
 	}
 	if stale {
-		current.waiting[follower] = true
+		current.waiting[place] = true
 		return Snapshot{}
 	}
 	return current.latest
 }
 
-// Prompt has the follower's location polled now.
+// Prompt has the follower's locations polled now.
 func (f *Feeds) Prompt(follower string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if current := f.following[follower]; current != nil {
+	for _, current := range f.following[follower] {
 		current.ask()
 	}
 }
 
 // Leave stops following. A location that nobody follows is forgotten.
-func (f *Feeds) Leave(follower string) {
+func (f *Feeds) Leave(follower string) { f.LeaveSome(follower, func(string) bool { return true }) }
+
+// LeaveSome stops following the chosen remotes. The follower's own source has the empty name.
+func (f *Feeds) LeaveSome(follower string, chosen func(remote string) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.leave(follower)
+	for remote := range f.following[follower] {
+		if chosen(remote) {
+			f.leave(seat{follower, remote})
+		}
+	}
 }
 
-func (f *Feeds) leave(follower string) {
-	current := f.following[follower]
+func (f *Feeds) leave(place seat) {
+	seats := f.following[place.follower]
+	current := seats[place.remote]
 	if current == nil {
 		return
 	}
-	delete(f.following, follower)
-	delete(current.intervals, follower)
-	delete(current.waiting, follower)
+	if delete(seats, place.remote); len(seats) == 0 {
+		delete(f.following, place.follower)
+	}
+	delete(current.intervals, place)
+	delete(current.waiting, place)
 	if len(current.intervals) == 0 {
 		current.stop()
 		delete(f.feeds, current.location.key())
@@ -137,9 +158,9 @@ func (f *Feeds) record(current *feed, snapshot Snapshot, began time.Time) (inter
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	changed := snapshot.Tree != current.latest.Tree || errorText(snapshot.Err) != errorText(current.latest.Err)
-	for follower := range current.intervals {
-		if changed || current.waiting[follower] {
-			toNotify = append(toNotify, follower)
+	for place := range current.intervals {
+		if changed || current.waiting[place] {
+			toNotify = append(toNotify, place.follower)
 		}
 	}
 	clear(current.waiting)

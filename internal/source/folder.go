@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
@@ -73,10 +72,7 @@ func scanFolder(root string) (folderScan, error) {
 		} else if err != nil {
 			return err
 		}
-		var segments []string
-		if name != "." {
-			segments = strings.Split(name, "/")
-		}
+		segments := segmentsOf(name)
 		if entry.Name() == ".git" || gitignore.NewMatcher(ignored).Match(segments, entry.IsDir()) {
 			if entry.IsDir() {
 				return fs.SkipDir
@@ -103,16 +99,6 @@ func scanFolder(root string) (folderScan, error) {
 	}
 	scan.stamp = string(hash.Sum(nil))
 	return scan, nil
-}
-
-func parseIgnore(rules []byte, folder []string) []gitignore.Pattern {
-	var patterns []gitignore.Pattern
-	for line := range strings.Lines(strings.TrimPrefix(string(rules), "\ufeff")) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
-			patterns = append(patterns, gitignore.ParsePattern(line, folder))
-		}
-	}
-	return patterns
 }
 
 func (s folderScan) read(limits Limits) (*Tree, error) {

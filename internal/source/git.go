@@ -4,161 +4,176 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
-	"path"
+	"slices"
+	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
-	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-
-	"github.com/croft-dev/croft/internal/egress"
 )
 
-type gitRequest struct {
-	address  string
-	location Location
-	policy   egress.Policy
-	limits   Limits
+func init() {
+	// Azure DevOps insists on multi_ack, which go-git can speak in a fresh clone. Croft makes no other kind.
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
 }
 
-// fetchGit lists the refs first, and downloads one commit only if the wanted ref has moved.
-func fetchGit(ctx context.Context, request gitRequest, previous *Tree) (*Tree, error) {
-	session, err := openGitHTTP(request)
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	refs, err := session.AdvertisedReferencesContext(ctx)
-	if err != nil {
-		return nil, explainGit(err)
-	}
-	branch, commit, err := pickBranch(refs, request.location.Git.Branch)
-	if err != nil {
-		return nil, err
-	}
-	revision := branch + "@sha1:" + commit.String()
-	if previous != nil && previous.Revision == revision {
+type gitSession interface {
+	AdvertisedReferencesContext(ctx context.Context) (*packp.AdvRefs, error)
+	UploadPack(ctx context.Context, request *packp.UploadPackRequest) (*packp.UploadPackResponse, error)
+	Close() error
+}
+
+// gitRemote is a server that has listed its refs.
+type gitRemote struct {
+	gitSession
+	refs *packp.AdvRefs
+}
+
+// gitTarget is the commit to fetch.
+type gitTarget struct {
+	// name is the branch or the tag, if there is one.
+	name string
+	// tip is what the ref points at: the commit, or an annotated tag.
+	tip, commit plumbing.Hash
+}
+
+func (t gitTarget) revision() string {
+	return strings.TrimPrefix(t.name+"@sha1:"+t.commit.String(), "@")
+}
+
+// git lists the refs first, and downloads one commit only if the wanted ref has moved.
+func (f fetch) git(ctx context.Context, previous *Tree) (*Tree, error) {
+	if previous != nil && f.location.Git.Commit != "" {
 		return previous, nil
 	}
-
-	dir, err := os.MkdirTemp("", "croft-git-")
+	remote, err := f.openGit(ctx)
 	if err != nil {
 		return nil, err
+	}
+	defer remote.Close()
+	target, err := remote.pick(f.location.Address)
+	if err != nil {
+		return nil, err
+	}
+	if previous != nil && previous.Revision == target.revision() && previous.stamp == target.tip.String() {
+		return previous, nil
+	}
+	builder, err := NewBuilder(f.Limits)
+	if err != nil {
+		return nil, err
+	}
+	if err := (&checkout{fetch: f, builder: builder, root: "."}).run(ctx, remote, target); err != nil {
+		return nil, errors.Join(err, builder.tree.blobs.Close())
+	}
+	tree := builder.Finish(target.revision())
+	tree.stamp = target.tip.String()
+	return tree, nil
+}
+
+func (f fetch) openGit(ctx context.Context) (gitRemote, error) {
+	address, err := parseURL(f.address)
+	if err != nil {
+		return gitRemote{}, err
+	}
+	var session gitSession
+	switch address.Scheme {
+	case "http", "https":
+		session, err = f.openGitHTTP(ctx, *address)
+	case "ssh":
+		session, err = f.openGitSSH(ctx, address)
+	default:
+		err = fmt.Errorf("a repository is reached by https, http or ssh, not %s", address.Scheme)
+	}
+	if err != nil {
+		return gitRemote{}, err
+	}
+	refs, err := session.AdvertisedReferencesContext(ctx)
+	if err != nil {
+		_ = session.Close()
+		return gitRemote{}, explainGit(err)
+	}
+	return gitRemote{session, refs}, nil
+}
+
+func (r gitRemote) pick(address Address) (gitTarget, error) {
+	switch spec := address.Git; {
+	case spec.Commit != "":
+		commit := plumbing.NewHash(spec.Commit)
+		return gitTarget{name: spec.Branch, tip: commit, commit: commit}, nil
+	case spec.Tag != "":
+		return r.find("tag", spec.Tag, "refs/tags/")
+	case spec.Semver != "":
+		tag, err := highest(spec.Semver, r.names("refs/tags/"))
+		if err != nil {
+			return gitTarget{}, err
+		}
+		return r.find("tag", tag, "refs/tags/")
+	case spec.Branch != "":
+		return r.find("branch", spec.Branch, "refs/heads/")
+	case address.Ref != "" && address.Ref != "HEAD":
+		return r.find("branch or tag", address.Ref, "refs/tags/", "refs/heads/", "")
+	}
+	all, err := r.refs.AllReferences()
+	if err != nil || all[plumbing.HEAD] == nil || !all[plumbing.HEAD].Target().IsBranch() {
+		return gitTarget{}, errors.New("the repository has no default branch; set source.git.branch")
+	}
+	return r.find("branch", all[plumbing.HEAD].Target().Short(), "refs/heads/")
+}
+
+func (r gitRemote) find(kind, name string, prefixes ...string) (gitTarget, error) {
+	for _, prefix := range prefixes {
+		if tip, found := r.refs.References[prefix+name]; found {
+			commit, annotated := r.refs.Peeled[prefix+name]
+			if !annotated {
+				commit = tip
+			}
+			return gitTarget{name: name, tip: tip, commit: commit}, nil
+		}
+	}
+	return gitTarget{}, fmt.Errorf("the repository has no %s %q", kind, name)
+}
+
+func (r gitRemote) names(prefix string) []string {
+	var names []string
+	for _, ref := range slices.Sorted(maps.Keys(r.refs.References)) {
+		if name, matches := strings.CutPrefix(ref, prefix); matches {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *checkout) run(ctx context.Context, remote gitRemote, target gitTarget) error {
+	dir, err := os.MkdirTemp("", "croft-git-")
+	if err != nil {
+		return err
 	}
 	defer os.RemoveAll(dir)
 	objects := filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(8*cache.MiByte),
 		filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 1 << 20})
 	defer objects.Close()
-	if err := download(ctx, session, refs, commit, objects, request.limits); err != nil {
-		return nil, explainGit(err)
+	if err := remote.download(ctx, target, dir, objects, c.fetch.Limits); err != nil {
+		return explainGit(err)
 	}
-	return readCommit(ctx, objects, commit, revision, request.limits)
-}
-
-func pickBranch(refs *packp.AdvRefs, branch string) (string, plumbing.Hash, error) {
-	if branch == "" {
-		all, err := refs.AllReferences()
-		if err != nil || all[plumbing.HEAD] == nil || !all[plumbing.HEAD].Target().IsBranch() {
-			return "", plumbing.ZeroHash, errors.New("the repository has no default branch; set source.git.branch")
-		}
-		branch = all[plumbing.HEAD].Target().Short()
+	commit, err := object.GetCommit(objects, target.commit)
+	if err != nil {
+		return fmt.Errorf("the repository has no commit %s", target.commit)
 	}
-	commit, found := refs.References[plumbing.NewBranchReferenceName(branch).String()]
-	if !found {
-		return "", plumbing.ZeroHash, fmt.Errorf("the repository has no branch %q", branch)
-	}
-	return branch, commit, nil
-}
-
-func download(ctx context.Context, session transport.UploadPackSession, refs *packp.AdvRefs, commit plumbing.Hash, objects storer.Storer, limits Limits) error {
-	want := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
-	want.Wants = []plumbing.Hash{commit}
-	if refs.Capabilities.Supports(capability.Shallow) {
-		want.Depth = packp.DepthCommits(1)
-		if err := want.Capabilities.Set(capability.Shallow); err != nil {
+	if signers := c.fetch.location.Signers; signers != nil {
+		if err := verifyGit(signers, objects, target, commit); err != nil {
 			return err
 		}
 	}
-	response, err := session.UploadPack(ctx, want)
-	if err != nil {
+	c.objects = objects
+	if err := c.addTree(ctx, c.root, commit.TreeHash); err != nil {
 		return err
 	}
-	defer response.Close()
-	pack := &io.LimitedReader{R: response, N: limits.TreeBytes}
-	if want.Capabilities.Supports(capability.Sideband64k) {
-		pack.R = sideband.NewDemuxer(sideband.Sideband64k, response)
-	} else if want.Capabilities.Supports(capability.Sideband) {
-		pack.R = sideband.NewDemuxer(sideband.Sideband, response)
-	}
-	err = packfile.UpdateObjectStorage(objects, pack)
-	if pack.N == 0 {
-		return fmt.Errorf("the download is larger than the limit of %d MiB", limits.TreeBytes>>20)
-	}
-	return err
-}
-
-func readCommit(ctx context.Context, objects storer.EncodedObjectStorer, hash plumbing.Hash, revision string, limits Limits) (*Tree, error) {
-	commit, err := object.GetCommit(objects, hash)
-	if err != nil {
-		return nil, fmt.Errorf("reading commit %s: %w", hash, err)
-	}
-	builder, err := NewBuilder(limits)
-	if err != nil {
-		return nil, err
-	}
-	if err := addGitTree(ctx, builder, objects, ".", commit.TreeHash); err != nil {
-		return nil, err
-	}
-	return builder.Finish(revision), nil
-}
-
-func addGitTree(ctx context.Context, builder *Builder, objects storer.EncodedObjectStorer, dir string, hash plumbing.Hash) error {
-	tree, err := object.GetTree(objects, hash)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", dir, err)
-	}
-	for _, entry := range tree.Entries {
-		name := path.Join(dir, entry.Name)
-		switch entry.Mode {
-		case filemode.Dir:
-			err = addGitTree(ctx, builder, objects, name, entry.Hash)
-		case filemode.Submodule:
-		default:
-			err = addGitBlob(builder, objects, name, entry)
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func addGitBlob(builder *Builder, objects storer.EncodedObjectStorer, name string, entry object.TreeEntry) error {
-	blob, err := object.GetBlob(objects, entry.Hash)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", name, err)
-	}
-	content, err := blob.Reader()
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", name, err)
-	}
-	defer content.Close()
-	if entry.Mode != filemode.Symlink {
-		return builder.AddFile(name, content)
-	}
-	target, err := io.ReadAll(io.LimitReader(content, 4096))
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", name, err)
-	}
-	return builder.AddLink(name, string(target))
+	return c.addSubmodules(ctx)
 }

@@ -1,8 +1,8 @@
 package source
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,58 +12,43 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
-func openGitHTTP(request gitRequest) (transport.UploadPackSession, error) {
-	address, err := url.Parse(request.address)
+// maxRefsBytes bounds a list of refs, which is held in memory. It is room for about a million.
+const maxRefsBytes = 64 << 20
+
+var errNotGit = errors.New("the server did not answer as Git does; check the URL, and the credentials in source.secretRef")
+
+func (f fetch) openGitHTTP(ctx context.Context, address url.URL) (gitSession, error) {
+	client, err := f.httpClient(ctx)
 	if err != nil {
-		return nil, errors.New("the URL is malformed")
-	}
-	next := request.policy.Transport()
-	next.DisableKeepAlives = true
-	credentials := &hostCredentials{origin: address, next: next}
-	if err := credentials.load(request.location.Secret, address.User); err != nil {
 		return nil, err
 	}
+	client.Transport = smartOnly{client.Transport}
 	address.User = nil
 	endpoint, err := transport.NewEndpoint(address.String())
 	if err != nil {
 		return nil, errors.New("the URL is malformed")
 	}
-	return githttp.NewClient(&http.Client{Transport: credentials}).NewUploadPackSession(endpoint, nil)
+	return githttp.NewClient(client).NewUploadPackSession(endpoint, nil)
 }
 
-// hostCredentials authenticates requests to one scheme and host only, so that no redirect carries a secret away.
-type hostCredentials struct {
-	origin                    *url.URL
-	username, password, token string
-	next                      http.RoundTripper
-}
+// smartOnly keeps from go-git what is not Git's protocol: the sign-in page that Azure DevOps sends with
+// a 203, and the text of errors, which it would read without a limit and quote.
+type smartOnly struct{ next http.RoundTripper }
 
-func (c *hostCredentials) load(secret map[string][]byte, inURL *url.Userinfo) error {
-	// A value piped in from echo or a file ends in a newline.
-	value := func(key string) string { return strings.TrimSpace(string(secret[key])) }
-	c.username, c.password, c.token = value("username"), value("password"), value("bearerToken")
-	if secret != nil && c.password == "" && c.token == "" {
-		return errors.New("the Secret needs the key password (with username), or bearerToken")
+func (s smartOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := s.next.RoundTrip(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode >= http.StatusMultipleChoices:
+		_ = response.Body.Close()
+		response.Body = http.NoBody
+	case !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-"):
+		return nil, errors.Join(errNotGit, response.Body.Close())
+	case request.Method == http.MethodGet:
+		response.Body = http.MaxBytesReader(nil, response.Body, maxRefsBytes)
 	}
-	if c.username == "" {
-		c.username = inURL.Username()
-	}
-	if c.username == "" && c.password != "" {
-		c.username = "git"
-	}
-	return nil
-}
-
-func (c *hostCredentials) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Host == c.origin.Host && (request.URL.Scheme == c.origin.Scheme || request.URL.Scheme == "https") {
-		request = request.Clone(request.Context())
-		if c.token != "" {
-			request.Header.Set("Authorization", "Bearer "+c.token)
-		} else if c.username != "" {
-			request.SetBasicAuth(c.username, c.password)
-		}
-	}
-	return c.next.RoundTrip(request)
+	return response, nil
 }
 
 // explainGit says what to change, and drops the server's own text, which a tenant has no right to read.
@@ -72,7 +57,7 @@ func explainGit(err error) error {
 		err = unexpected.Err
 	}
 	if failure, ok := errors.AsType[*githttp.Err](err); ok {
-		return fmt.Errorf("the server answered %s", failure.Response.Status)
+		return statusError(failure.Response.StatusCode)
 	}
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):

@@ -1,77 +1,158 @@
 package source
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
-	"time"
+	"path"
+	"regexp"
+	"strings"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
-	"github.com/croft-dev/croft/internal/egress"
 )
 
-const fetchTimeout = 5 * time.Minute
+// Address says what to fetch. One of Git, OCI, Chart and File is set.
+type Address struct {
+	Git   *croftv1.GitSource   `json:"git,omitempty"`
+	OCI   *croftv1.OCISource   `json:"oci,omitempty"`
+	Chart *croftv1.ChartSource `json:"chart,omitempty"`
+	// Ref is a branch or a tag of Git, where the user has not said which.
+	Ref string `json:"ref,omitempty"`
+	// File is the URL of one file. Its tree holds it as FileName, or is empty if the server has none to give.
+	File string `json:"file,omitempty"`
+}
+
+// FileName is the one file in the tree of an Address with File.
+const FileName = "file"
+
+// URL is where the address leads.
+func (a Address) URL() string {
+	switch {
+	case a.Git != nil:
+		return a.Git.URL
+	case a.OCI != nil:
+		return a.OCI.URL
+	case a.Chart != nil:
+		return a.Chart.Repo
+	}
+	return a.File
+}
 
 // Location is everything that decides what a fetch returns, and whether it may be made.
 // Syncs share a fetch only when their Locations are equal, credentials included.
 type Location struct {
-	Git *croftv1.GitSource
+	Address
 	// Secret is the data of the Secret that source.secretRef names.
-	Secret map[string][]byte
+	Secret Secret
+	// Signers, unless nil, holds the public keys of which one must have signed the revision.
+	Signers Secret
 	// Trusted is set for the platform's own Syncs.
 	Trusted bool
+	Rule    Rule
+}
+
+// Rule says which submodules may be fetched. The zero Rule allows all.
+type Rule struct {
+	// Key is equal only for rules that allow the same.
+	Key    string
+	Allows func(url string) error `json:"-"`
+}
+
+// Check refuses a URL that the rule does not allow.
+func (r Rule) Check(address string) error {
+	if r.Allows == nil {
+		return nil
+	}
+	return r.Allows(address)
 }
 
 // Locate finds the location of a source. It reports false for an inherited one.
 func Locate(spec croftv1.Source) (Location, bool) {
-	return Location{Git: spec.Git}, spec.Git != nil
+	address := Address{Git: spec.Git, OCI: spec.OCI, Chart: spec.Chart}
+	return Location{Address: address}, address != Address{}
 }
 
-// URL is the address of the location.
-func (l Location) URL() string { return l.Git.URL }
-
 func (l Location) key() [sha256.Size]byte {
+	if l.Git == nil || !l.Git.Submodules {
+		l.Rule = Rule{}
+	}
 	data, _ := json.Marshal(l) // Plain data cannot fail to encode.
 	return sha256.Sum256(data)
 }
 
-// Fetcher fetches locations.
-type Fetcher struct {
-	Mirrors       Mirrors
-	AllowLoopback bool
-	Limits        Limits
+// SecretFor is what the location's Secret offers to another URL: all of it on the same server, and else no credentials.
+func (l Location) SecretFor(address string) Secret {
+	own, ownErr := parseURL(l.URL())
+	other, otherErr := parseURL(address)
+	if ownErr != nil || otherErr != nil {
+		return nil
+	}
+	downgrade := other.Scheme == "http" && own.Scheme != "http"
+	// A forge's SSH and HTTPS ports differ.
+	acrossProtocols := (own.Scheme == "ssh") != (other.Scheme == "ssh") && own.Hostname() == other.Hostname()
+	if !downgrade && (own.Host == other.Host || acrossProtocols) {
+		return l.Secret
+	}
+	return l.Secret.only(keyDockerConfig, keyCA, keyProxy)
 }
 
-// Fetch returns the tree at a location now. That is the previous tree, which may be nil, if nothing has changed.
-func (f Fetcher) Fetch(ctx context.Context, location Location, previous *Tree) (*Tree, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	address, mirrored := f.Mirrors.Resolve(location.URL())
-	if mirrored && isFolder(address) {
-		return ReadFolder(ctx, address, f.Limits, previous)
+var scpStyle = regexp.MustCompile(`^([A-Za-z0-9._-]+)@([A-Za-z0-9.-]+):(.+)$`)
+
+// parseURL also reads user@host:path, whose path it leaves relative.
+func parseURL(address string) (*url.URL, error) {
+	if match := scpStyle.FindStringSubmatch(address); match != nil {
+		return &url.URL{Scheme: "ssh", User: url.User(match[1]), Host: match[2], Path: match[3]}, nil
 	}
-	// A tenant chooses the rest of a mirrored URL, but the platform chose its host.
-	policy := egress.Policy{Trusted: location.Trusted || mirrored, AllowLoopback: f.AllowLoopback}
-	tree, err := fetchGit(ctx, gitRequest{address, location, policy, f.Limits}, previous)
-	if err != nil {
-		// The URL in such an error may hold a token.
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err
-		}
-		return nil, fmt.Errorf("fetching %s: %w", Redact(location.URL()), err)
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return nil, errors.New("the URL is malformed, or names no server")
 	}
-	return tree, nil
+	return parsed, nil
+}
+
+// joinURL resolves a path against a URL that is taken for a folder.
+func joinURL(base, relative string) string {
+	if match := scpStyle.FindStringSubmatch(base); match != nil {
+		return match[1] + "@" + match[2] + ":" + path.Join(match[3], relative)
+	}
+	joined, _ := url.JoinPath(base, relative) // A malformed URL fails when it is fetched.
+	return joined
+}
+
+// Under reports whether a URL starts with a prefix, in whole path segments.
+func Under(address, prefix string) bool {
+	rest, matches := strings.CutPrefix(address, strings.TrimSuffix(prefix, "/"))
+	return matches && (rest == "" || rest == ".git" || rest[0] == '/') && !strings.Contains(rest, "..")
 }
 
 // Redact drops the parts of a URL that can hold a secret.
 func Redact(address string) string {
+	if match := scpStyle.FindStringSubmatch(address); match != nil {
+		return match[2] + ":" + match[3]
+	}
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return "the source"
 	}
 	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
 	return parsed.String()
+}
+
+var urlInText = regexp.MustCompile(`\b(https?|ssh|oci|socks5h?)://[^\s"'<>]*[^\s"'<>:,;.)]`)
+
+// RedactAll redacts every URL in a text.
+func RedactAll(text string) string { return urlInText.ReplaceAllStringFunc(text, Redact) }
+
+// Key names an address. ParseKey reads it back.
+func (a Address) Key() string {
+	data, _ := json.Marshal(a) // Plain data cannot fail to encode.
+	return string(data)
+}
+
+// ParseKey is the inverse of Key.
+func ParseKey(key string) (Address, error) {
+	var address Address
+	err := json.Unmarshal([]byte(key), &address)
+	return address, err
 }

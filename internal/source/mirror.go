@@ -56,4 +56,6 @@ func (m Mirrors) Resolve(address string) (resolved string, mirrored bool) {
 	return resolved, longest >= 0
 }
 
-func isFolder(address string) bool { return !strings.Contains(address, "://") }
+func isFolder(address string) bool {
+	return !strings.Contains(address, "://") && !scpStyle.MatchString(address)
+}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 )
 
 // Limits bound what one source may cost.
@@ -21,10 +22,16 @@ type Limits struct {
 	FileBytes int64
 	// TreeBytes is the size of a download, and of the tree that it holds.
 	TreeBytes int64
+	// GitObjectBytes is the size of one object in a Git pack, which may have to be held in memory.
+	GitObjectBytes int64
+	// Timeout bounds one fetch.
+	Timeout time.Duration
 }
 
 // DefaultLimits lie well above what real repositories need.
-var DefaultLimits = Limits{Files: 500_000, FileBytes: 64 << 20, TreeBytes: 2 << 30}
+var DefaultLimits = Limits{Files: 500_000, FileBytes: 64 << 20, TreeBytes: 2 << 30, GitObjectBytes: 256 << 20, Timeout: 5 * time.Minute}
+
+const maxPath = 4096
 
 // Tree is the files of one revision. Only their index is in memory: the content
 // lies in an unlinked temporary file, which goes when the Tree is collected.
@@ -86,6 +93,9 @@ func (b *Builder) add(name string, entry *node) error {
 	if !fs.ValidPath(name) || name == "." {
 		return fmt.Errorf("the source holds the path %q, which leaves it", name)
 	}
+	if len(name) > maxPath {
+		return fmt.Errorf("the source holds a path longer than %d bytes", maxPath)
+	}
 	if len(b.tree.nodes) > b.tree.limits.Files {
 		return fmt.Errorf("the source holds more than the limit of %d files", b.tree.limits.Files)
 	}
@@ -116,8 +126,9 @@ func (b *Builder) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Finish returns the tree.
+// Finish returns the tree, less what its .sourceignore files name.
 func (b *Builder) Finish(revision string) *Tree {
+	b.tree.dropIgnored(".", nil)
 	for _, entry := range b.tree.nodes {
 		slices.Sort(entry.children)
 	}

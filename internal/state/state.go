@@ -40,6 +40,8 @@ type Render struct {
 	Key       string            `json:"key"`
 	Reads     render.Reads      `json:"reads"`
 	Objects   []manifest.Object `json:"objects"`
+	// Previous is the number of renders that the Sync made before this one.
+	Previous int `json:"previous,omitempty"`
 }
 
 // compressors are reused, because each holds most of a megabyte.

@@ -9,6 +9,9 @@ spec:
   selector: {{- include "croft.selector" . | nindent 4 }}
   ports:
   - {name: webhooks, port: 443, targetPort: webhooks}
+  {{- if .Values.controller.pushWebhooks }}
+  - {name: push, port: 80, targetPort: push}
+  {{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -39,7 +42,16 @@ spec:
         {{- with .Values.watchNamespaces }}
         - --watch-namespaces={{ join "," . }}
         {{- end }}
+        {{- if .Values.controller.pushWebhooks }}
+        - --push-address=:9292
+        {{- end }}
+        {{- range .Values.controller.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
         ports:
+        {{- if .Values.controller.pushWebhooks }}
+        - {name: push, containerPort: 9292}
+        {{- end }}
         - {name: webhooks, containerPort: 9443}
         - {name: health, containerPort: 8081}
         readinessProbe:

@@ -62,6 +62,24 @@ spec:
           spec:
             description: SyncSpec says what to apply, where, and as whom.
             properties:
+              decryption:
+                description: Decryption opens files that SOPS has encrypted, with
+                  the age and PGP private keys in a Secret.
+                properties:
+                  secretRef:
+                    description: SecretRef names a Secret in the Sync's namespace.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
               deletionPolicy:
                 default: Keep
                 description: DeletionPolicy Delete removes the Sync's objects with
@@ -70,6 +88,147 @@ spec:
                 - Keep
                 - Delete
                 type: string
+              helm:
+                description: Helm configures the chart that the source's path holds.
+                properties:
+                  releaseName:
+                    description: ReleaseName is .Release.Name. The default is the
+                      Sync's name.
+                    maxLength: 53
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  skipCRDs:
+                    description: SkipCRDs leaves out the chart's crds folder.
+                    type: boolean
+                  skipSchemaValidation:
+                    description: SkipSchemaValidation leaves values.schema.json unread.
+                    type: boolean
+                  values:
+                    description: Values are the chart's values.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFiles:
+                    description: ValuesFiles are files of the source, from the chart's
+                      folder. One that starts with / is from the root.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  valuesFrom:
+                    description: ValuesFrom takes values from ConfigMaps and Secrets.
+                    items:
+                      description: ValuesReference is one key of a ConfigMap or a
+                        Secret.
+                      properties:
+                        kind:
+                          description: Kind is ConfigMap or Secret.
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: Name of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        optional:
+                          description: Optional passes over one that is missing.
+                          type: boolean
+                        targetPath:
+                          description: TargetPath, such as auth.password, sets one
+                            value to the key's text, instead of reading it as YAML.
+                          maxLength: 253
+                          type: string
+                        valuesKey:
+                          description: ValuesKey is the key. The default is values.yaml.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              kustomize:
+                description: Kustomize changes the rendered objects, whether they
+                  come from plain files, a kustomization or a chart.
+                properties:
+                  components:
+                    description: Components are folders of Kustomize components, from
+                      the source's path.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  images:
+                    description: Images change the names, tags and digests of images.
+                    items:
+                      description: Image changes every use of an image.
+                      properties:
+                        digest:
+                          description: Digest pins the image.
+                          type: string
+                        name:
+                          description: Name is the image as the objects name it, without
+                            a tag.
+                          type: string
+                        newName:
+                          description: NewName replaces the name.
+                          type: string
+                        newTag:
+                          description: NewTag replaces the tag.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  patches:
+                    description: Patches are strategic merge or JSON patches.
+                    items:
+                      description: Patch changes objects.
+                      properties:
+                        patch:
+                          description: Patch is a strategic merge patch, or a list
+                            of JSON patch operations, as YAML or JSON.
+                          minLength: 1
+                          type: string
+                        target:
+                          description: Target selects the objects. A strategic merge
+                            patch may name its own.
+                          properties:
+                            annotationSelector:
+                              description: AnnotationSelector is a label selector
+                                that is applied to annotations.
+                              type: string
+                            group:
+                              description: Group is an API group.
+                              type: string
+                            kind:
+                              description: Kind is a kind.
+                              type: string
+                            labelSelector:
+                              description: LabelSelector is written as for kubectl.
+                              type: string
+                            name:
+                              description: Name is a regular expression.
+                              type: string
+                            namespace:
+                              description: Namespace is a regular expression.
+                              type: string
+                            version:
+                              description: Version is an API version.
+                              type: string
+                          type: object
+                      required:
+                      - patch
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               prune:
                 default: true
                 description: Prune deletes the objects that the source no longer holds.
@@ -84,12 +243,59 @@ spec:
               source:
                 description: Source is where the manifests come from.
                 properties:
+                  chart:
+                    description: Chart is a chart in a Helm repository.
+                    properties:
+                      insecure:
+                        description: Insecure allows an OCI registry that speaks plain
+                          HTTP.
+                        type: boolean
+                      name:
+                        description: Name of the chart.
+                        maxLength: 253
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                        type: string
+                      repo:
+                        description: Repo is the URL of the repository, without the
+                          chart's name.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: repo starts with https://, http:// or oci://
+                          rule: self.matches('^(https?|oci)://[^/]')
+                        - message: put the password in a Secret and name it in source.secretRef
+                          rule: '!self.matches(''^[a-z]+://[^/@]*:[^/@]*@'')'
+                      version:
+                        description: Version is a version, or a range of which the
+                          highest is followed. The default is the latest release.
+                        maxLength: 255
+                        type: string
+                    required:
+                    - name
+                    - repo
+                    type: object
                   git:
                     description: Git is a Git repository.
                     properties:
                       branch:
-                        description: Branch to follow. The default is the repository's
-                          default branch.
+                        description: Branch to follow.
+                        maxLength: 255
+                        type: string
+                      commit:
+                        description: Commit is a full hash.
+                        pattern: ^[0-9a-fA-F]{40}$
+                        type: string
+                      semver:
+                        description: Semver follows the highest tag in a range, such
+                          as 1.x.
+                        maxLength: 255
+                        type: string
+                      submodules:
+                        description: Submodules fetches the repository's submodules
+                          too.
+                        type: boolean
+                      tag:
+                        description: Tag to follow.
                         maxLength: 255
                         type: string
                       url:
@@ -97,13 +303,19 @@ spec:
                         maxLength: 2048
                         type: string
                         x-kubernetes-validations:
-                        - message: url starts with https:// or http://
-                          rule: self.matches('^https?://[^/]')
+                        - message: url starts with https://, http:// or ssh://, or
+                            reads user@host:path
+                          rule: self.matches('^((https?|ssh)://[^/]|[A-Za-z0-9._-]+@[A-Za-z0-9.-]+:.)')
                         - message: put the password in a Secret and name it in source.secretRef
-                          rule: '!self.matches(''^https?://[^/@]*:[^/@]*@'')'
+                          rule: '!self.matches(''^[a-z]+://[^/@]*:[^/@]*@'')'
                     required:
                     - url
                     type: object
+                    x-kubernetes-validations:
+                    - message: give only one of branch, tag, semver and commit; a
+                        commit may name its branch
+                      rule: '(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag)
+                        ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1'
                   include:
                     description: |-
                       Include names more folders that an inheriting Sync may read, such as
@@ -129,6 +341,41 @@ spec:
                         or 5m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('1s')
+                  oci:
+                    description: OCI is an artifact in an OCI registry.
+                    properties:
+                      digest:
+                        description: Digest pins a manifest.
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      insecure:
+                        description: Insecure allows a registry that speaks plain
+                          HTTP.
+                        type: boolean
+                      semver:
+                        description: Semver follows the highest tag in a range, such
+                          as 1.x.
+                        maxLength: 255
+                        type: string
+                      tag:
+                        description: Tag to follow.
+                        maxLength: 128
+                        type: string
+                      url:
+                        description: URL of the repository, without a tag.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: url reads oci://HOST/REPOSITORY, with no tag, digest
+                            or password
+                          rule: self.matches('^oci://[^/@]+/[^:@]+$')
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give only one of tag, semver and digest
+                      rule: '(has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0)
+                        + (has(self.digest) ? 1 : 0) <= 1'
                   path:
                     description: Path is the folder to render, from the root of the
                       source.
@@ -138,9 +385,41 @@ spec:
                     - message: a path starts at the root of the source and cannot
                         hold ..
                       rule: '!self.matches(''(^|/)[.][.](/|$)'')'
+                  remotes:
+                    description: Remotes give credentials for the remote bases and
+                      chart dependencies that the files name.
+                    items:
+                      description: RemoteAccess is the credentials for the URLs under
+                        a prefix.
+                      properties:
+                        secretRef:
+                          description: SecretRef names a Secret with the same keys
+                            as that of source.secretRef.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: URL is the start of the URLs, in whole path
+                            segments. The longest match wins.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - secretRef
+                      - url
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   secretRef:
-                    description: 'SecretRef names a Secret with credentials: username
-                      and password, or bearerToken.'
+                    description: SecretRef names a Secret with credentials, a private
+                      CA or a proxy.
                     properties:
                       name:
                         description: Name of the object.
@@ -150,17 +429,60 @@ spec:
                     required:
                     - name
                     type: object
+                  verify:
+                    description: |-
+                      Verify accepts only revisions that are signed by one of the public keys in a Secret:
+                      PGP or SSH keys for Git, and cosign keys for OCI.
+                    properties:
+                      secretRef:
+                        description: SecretRef names a Secret in the Sync's namespace.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  webhook:
+                    description: Webhook lets a push prompt a look at the source.
+                      The Secret holds the key token.
+                    properties:
+                      secretRef:
+                        description: SecretRef names a Secret in the Sync's namespace.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: give git, or a path in the source of the Sync that applies
-                    this one
-                  rule: has(self.git) || has(self.path)
+                - message: give git, oci or chart, or a path in the source of the
+                    Sync that applies this one
+                  rule: has(self.git) || has(self.oci) || has(self.chart) || has(self.path)
+                - message: give only one of git, oci and chart
+                  rule: '(has(self.git) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.chart)
+                    ? 1 : 0) <= 1'
                 - message: an inherited source takes its credentials and interval
-                    from its parent
-                  rule: has(self.git) || (!has(self.secretRef) && !has(self.interval))
+                    from its parent, and its verification and webhook too
+                  rule: has(self.git) || has(self.oci) || has(self.chart) || !(has(self.secretRef)
+                    || has(self.interval) || has(self.verify) || has(self.webhook))
                 - message: include is for inherited sources; a Sync reads all of its
                     own
-                  rule: '!has(self.git) || !has(self.include)'
+                  rule: '!(has(self.git) || has(self.oci) || has(self.chart)) || !has(self.include)'
+                - message: only a chart in an OCI registry can be verified
+                  rule: '!has(self.verify) || !has(self.chart) || self.chart.repo.startsWith(''oci://'')'
               suspend:
                 description: Suspend stops applying, pruning and drift repair.
                 type: boolean
@@ -170,6 +492,41 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              vars:
+                additionalProperties:
+                  type: string
+                description: Vars replace ${NAME} in the objects, or in the values
+                  of a chart. They win over varsFrom.
+                maxProperties: 256
+                type: object
+              varsFrom:
+                description: VarsFrom takes a variable from each key of ConfigMaps
+                  and Secrets. A later one wins.
+                items:
+                  description: DataReference names a ConfigMap or a Secret in the
+                    Sync's namespace. It is watched.
+                  properties:
+                    kind:
+                      description: Kind is ConfigMap or Secret.
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      type: string
+                    name:
+                      description: Name of the object.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    optional:
+                      description: Optional passes over one that is missing.
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - source
             type: object

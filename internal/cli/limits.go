@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/croft-dev/croft/internal/controller"
+	"github.com/croft-dev/croft/internal/push"
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// limit is a flag whose value is above zero.
+type limit[T int | int64 | time.Duration] struct {
+	value  *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func (l limit[T]) Type() string   { return l.kind }
+func (l limit[T]) String() string { return l.format(*l.value) }
+
+func (l limit[T]) Set(text string) (err error) {
+	if *l.value, err = l.parse(text); err == nil && *l.value <= 0 {
+		return errors.New("a limit must be above zero")
+	}
+	return err
+}
+
+func countLimit(value *int) pflag.Value { return limit[int]{value, "int", strconv.Atoi, strconv.Itoa} }
+
+func timeLimit(value *time.Duration) pflag.Value {
+	return limit[time.Duration]{value, "duration", time.ParseDuration, time.Duration.String}
+}
+
+func sizeLimit(value *int64) pflag.Value {
+	parse := func(text string) (int64, error) {
+		size, err := resource.ParseQuantity(text)
+		return size.Value(), err
+	}
+	return limit[int64]{value, "size", parse, func(size int64) string { return resource.NewQuantity(size, resource.BinarySI).String() }}
+}
+
+func addLimitFlags(flags *pflag.FlagSet, options *controller.Options) {
+	options.PushBytes = push.DefaultMaxBytes
+	addSourceLimitFlags(flags, &options.SourceLimits)
+	addRenderLimitFlags(flags, &options.RenderLimits)
+	flags.Var(countLimit(&options.RenderLimits.Workers), "render-workers", "renders at a time for one tenant or namespace")
+	flags.Var(countLimit(&options.RenderLimits.TotalWorkers), "render-workers-total", "renders at a time in all")
+	flags.Var(sizeLimit(&options.PushBytes), "max-push-size", "the largest push webhook")
+}
+
+func addSourceLimitFlags(flags *pflag.FlagSet, limits *source.Limits) {
+	*limits = source.DefaultLimits
+	flags.Var(timeLimit(&limits.Timeout), "fetch-timeout", "the longest fetch")
+	flags.Var(countLimit(&limits.Files), "max-source-files", "the most files in a source")
+	flags.Var(sizeLimit(&limits.TreeBytes), "max-source-size", "the largest source, packed or unpacked")
+	flags.Var(sizeLimit(&limits.FileBytes), "max-file-size", "the largest file that a render may read")
+	flags.Var(sizeLimit(&limits.GitObjectBytes), "max-git-object-size", "the largest file that a commit may hold")
+}
+
+func addRenderLimitFlags(flags *pflag.FlagSet, limits *render.Limits) {
+	*limits = render.DefaultLimits
+	flags.Var(timeLimit(&limits.Timeout), "render-timeout", "the longest render")
+	flags.Var(sizeLimit(&limits.MemoryBytes), "max-render-memory", "the most memory for one render")
+	flags.Var(sizeLimit(&limits.OutputBytes), "max-render-size", "the largest output of one render, as JSON")
+	flags.Var(countLimit(&limits.Remotes), "max-remotes", "the most remote bases and charts in one render")
+}

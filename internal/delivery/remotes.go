@@ -1,0 +1,58 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// remotes follows the bases and charts that a Sync's files name, just as it follows its source.
+type remotes struct {
+	feeds *source.Feeds
+	sync  string
+	own   source.Location
+	// secrets holds source.remotes, by the start of the URL.
+	secrets   map[string]source.Secret
+	interval  time.Duration
+	notBefore time.Time
+}
+
+func (u *run) remotes(ctx context.Context) (remotes, error) {
+	own, err := u.location(ctx)
+	if err != nil {
+		return remotes{}, err
+	}
+	secrets := map[string]source.Secret{}
+	for _, access := range u.sync.Spec.Source.Remotes {
+		if secrets[access.URL], err = u.readSecret(ctx, access.SecretRef.Name); err != nil {
+			return remotes{}, fmt.Errorf("source.remotes: %w", err)
+		}
+	}
+	return remotes{feeds: u.feeds, sync: u.key, own: own, secrets: secrets, interval: u.interval(), notBefore: u.notBefore()}, nil
+}
+
+func (r remotes) view(address source.Address) (source.View, error) {
+	url := address.URL()
+	if err := r.own.Rule.Check(url); err != nil {
+		r.feeds.LeaveSome(r.sync, func(remote string) bool { return remote == address.Key() })
+		return source.View{}, fmt.Errorf("a remote base or chart: %s", source.RedactAll(err.Error()))
+	}
+	location := source.Location{Address: address, Secret: r.own.SecretFor(url), Trusted: r.own.Trusted, Rule: r.own.Rule}
+	longest := 0
+	for prefix, secret := range r.secrets {
+		if len(prefix) > longest && source.Under(url, prefix) {
+			location.Secret, longest = secret, len(prefix)
+		}
+	}
+	switch snapshot := r.feeds.FollowRemote(r.sync, address.Key(), location, r.interval, r.notBefore); {
+	case snapshot.Err != nil:
+		return source.View{}, snapshot.Err
+	case snapshot.Tree == nil:
+		return source.View{}, fmt.Errorf("%s is %w", source.Redact(url), render.ErrPending)
+	default:
+		return snapshot.Tree.View(), nil
+	}
+}

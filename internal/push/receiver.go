@@ -1,0 +1,110 @@
+// Package push receives the webhooks that forges send after a push. One only ever prompts a poll: its body is signed, and never parsed.
+package push
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// DefaultMaxBytes is the most that GitHub sends.
+const DefaultMaxBytes = 25 << 20
+
+// signatureHeaders hold a hex HMAC-SHA256 of the body: GitHub's, Gitea's, Forgejo's, and any other sender's.
+var signatureHeaders = []string{"X-Hub-Signature-256", "X-Gitea-Signature", "X-Forgejo-Signature", "X-Signature"}
+
+// Receiver serves POST /push/NAMESPACE/NAME for the Syncs that have a token.
+type Receiver struct {
+	address  string
+	maxBytes int64
+
+	mu    sync.Mutex
+	hooks map[string]hook
+}
+
+type hook struct {
+	token  []byte
+	prompt func()
+}
+
+// NewReceiver makes a receiver that will listen at an address.
+func NewReceiver(address string, maxBytes int64) *Receiver {
+	return &Receiver{address: address, maxBytes: maxBytes, hooks: map[string]hook{}}
+}
+
+// Accept has prompt called for each request for a Sync's namespace/name that proves the token.
+func (r *Receiver) Accept(sync string, token []byte, prompt func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hooks[sync] = hook{token, prompt}
+}
+
+// Forget ends a Sync's webhook.
+func (r *Receiver) Forget(sync string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.hooks, sync)
+}
+
+// Start serves until ctx ends.
+func (r *Receiver) Start(ctx context.Context) error {
+	listener, err := net.Listen("tcp", r.address)
+	if err != nil {
+		return fmt.Errorf("listening for push webhooks: %w", err)
+	}
+	server := &http.Server{Handler: r, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// ServeHTTP answers for a Sync that does not exist just as for a bad signature.
+func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	sync, isPush := strings.CutPrefix(request.URL.Path, "/push/")
+	if !isPush {
+		http.Error(w, "send a POST to /push/NAMESPACE/NAME", http.StatusNotFound)
+		return
+	} else if request.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		http.Error(w, "send a POST", http.StatusMethodNotAllowed)
+		return
+	}
+	r.mu.Lock()
+	target := r.hooks[strings.TrimSuffix(sync, "/")]
+	r.mu.Unlock()
+	mac := hmac.New(sha256.New, target.token)
+	_, err := io.Copy(mac, http.MaxBytesReader(w, request.Body, r.maxBytes))
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		http.Error(w, fmt.Sprintf("the body is larger than the limit of %d bytes", r.maxBytes), http.StatusRequestEntityTooLarge)
+	case err != nil:
+		http.Error(w, "the body could not be read", http.StatusBadRequest)
+	case len(target.token) == 0 || !proves(request.Header, target.token, mac.Sum(nil)):
+		http.Error(w, "the signature does not match the token in that Sync's source.webhook", http.StatusUnauthorized)
+	default:
+		target.prompt()
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+func proves(header http.Header, token, sum []byte) bool {
+	for _, name := range signatureHeaders {
+		if given, err := hex.DecodeString(strings.TrimPrefix(header.Get(name), "sha256=")); err == nil && hmac.Equal(given, sum) {
+			return true
+		}
+	}
+	// GitLab sends the token itself.
+	return subtle.ConstantTimeCompare([]byte(header.Get("X-Gitlab-Token")), token) == 1
+}

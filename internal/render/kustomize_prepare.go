@@ -1,0 +1,92 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/croft-dev/croft/internal/manifest"
+)
+
+// prepare rewrites a kustomization so that it needs neither git nor helm, and has the top one record where each object comes from.
+func (d *kustomizeDisk) prepare(name string, data []byte) ([]byte, error) {
+	shown, dir := d.show(name), path.Dir(name)
+	if _, err := manifest.Parse(shown, data); err != nil && !strings.Contains(err.Error(), "Kustomization") && !strings.Contains(err.Error(), "Component") {
+		return nil, err
+	}
+	var kustomization types.Kustomization
+	if err := kustomization.Unmarshal(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", shown, err)
+	}
+	kustomization.FixKustomization()
+	if err := kustomization.CheckEmpty(); err != nil {
+		return nil, fmt.Errorf("%s is empty; write resources: [] if that is meant", shown)
+	}
+	if dir == d.top {
+		if err := d.extend(&kustomization); err != nil {
+			return nil, err
+		}
+	}
+	namespace := cmp.Or(kustomization.Namespace, d.resources[dir])
+	// Neither waits for the other to succeed, so that all the remotes are fetched side by side.
+	if err := cmp.Or(d.mountEntries(dir, &kustomization), d.inflateCharts(dir, &kustomization, namespace)); err != nil {
+		return nil, fmt.Errorf("%s: %w", shown, err)
+	}
+	for _, entry := range slices.Concat(kustomization.Resources, kustomization.Components) {
+		d.resources[path.Join(dir, entry)] = namespace
+	}
+	d.customSchema = d.customSchema || len(kustomization.OpenAPI) > 0
+	if len(kustomization.BuildMetadata) == 0 {
+		// Without its empty lists, it might count as empty. Below the top, this field is overwritten.
+		kustomization.BuildMetadata = []string{types.OriginAnnotations}
+	}
+	return json.Marshal(kustomization)
+}
+
+// extend adds to the top kustomization, as Flux does.
+func (d *kustomizeDisk) extend(top *types.Kustomization) error {
+	if d.addedOrigins = !slices.Contains(top.BuildMetadata, types.OriginAnnotations); d.addedOrigins {
+		top.BuildMetadata = append(top.BuildMetadata, types.OriginAnnotations)
+	}
+	if d.extra == nil {
+		return nil
+	}
+	// The Sync's fields have the names that a kustomization gives them.
+	var extra types.Kustomization
+	data, err := json.Marshal(d.extra)
+	if err := errors.Join(err, json.Unmarshal(data, &extra)); err != nil {
+		return err
+	}
+	for _, patch := range extra.Patches {
+		if d.vars != nil {
+			d.vars.Learn([]byte(patch.Patch))
+		}
+	}
+	top.Patches, top.Components = append(top.Patches, extra.Patches...), append(top.Components, extra.Components...)
+	top.Images = slices.DeleteFunc(top.Images, func(own types.Image) bool {
+		return slices.ContainsFunc(extra.Images, func(image types.Image) bool { return image.Name == own.Name })
+	})
+	top.Images = append(top.Images, extra.Images...)
+	return nil
+}
+
+// mountEntries replaces each URL with the path at which its remote is mounted.
+func (d *kustomizeDisk) mountEntries(dir string, k *types.Kustomization) (first error) {
+	for _, entries := range [][]string{k.Resources, k.Components, k.Generators, k.Transformers, k.Validators} {
+		for i, entry := range entries {
+			if !isRemoteEntry(entry) {
+				continue
+			}
+			mounted, err := d.mountEntry(entry)
+			// Kustomize refuses a base with an absolute path.
+			entries[i], first = strings.Repeat("../", strings.Count(dir, "/"))+strings.TrimPrefix(mounted, "/"), cmp.Or(first, err)
+		}
+	}
+	return first
+}

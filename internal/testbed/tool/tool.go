@@ -1,0 +1,79 @@
+// Package tool finds the real programs that tests compare Croft with, or run it against.
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// packages names the conda-forge package of each program whose package has another name.
+var packages = map[string]string{"helm": "kubernetes-helm", "sops": "go-sops", "sshd": "openssh", "ssh-keygen": "openssh", "gpg": "gnupg"}
+
+// Path finds a program on PATH, or else in the user's cache, which it fills from conda-forge.
+func Path(t testing.TB, program string) string {
+	t.Helper()
+	found, err := exec.LookPath(program)
+	if err != nil {
+		found, err = install(program)
+	}
+	if err != nil {
+		t.Fatalf("%s is not on PATH, and cannot be installed with micromamba: %v", program, err)
+	}
+	return found
+}
+
+func install(program string) (string, error) {
+	name := program
+	if other, has := packages[program]; has {
+		name = other
+	}
+	cache, err := os.UserCacheDir()
+	prefix := filepath.Join(cache, "croft", "tools", name)
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(prefix), 0o700)); err != nil {
+		return "", err
+	}
+	// Test packages run in parallel, and only one should install.
+	lock, err := os.Create(prefix + ".lock")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	found, complete := filepath.Join(prefix, "bin", program), filepath.Join(prefix, ".complete")
+	if _, err := os.Stat(complete); err == nil {
+		return found, nil
+	}
+	if err := os.RemoveAll(prefix); err != nil {
+		return "", err
+	}
+	create := exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", name)
+	if output, err := create.CombinedOutput(); err != nil {
+		return "", errors.Join(err, errors.New(string(output)))
+	}
+	return found, os.WriteFile(complete, nil, 0o600)
+}
+
+// Run runs a program in a folder, with a home of its own, and returns what it prints. Leading NAME=VALUE words set the environment.
+func Run(t testing.TB, dir string, words ...string) string {
+	t.Helper()
+	environment := []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}
+	for strings.Contains(words[0], "=") {
+		environment, words = append(environment, words[0]), words[1:]
+	}
+	var stderr bytes.Buffer
+	command := exec.Command(Path(t, words[0]), words[1:]...)
+	command.Dir, command.Env, command.Stderr = dir, environment, &stderr
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", strings.Join(words, " "), err, &stderr)
+	}
+	return string(output)
+}
