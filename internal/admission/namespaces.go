@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/rules"
 	"github.com/croft-dev/croft/internal/tenancy"
 )
 
@@ -89,15 +90,24 @@ func (s selfService) admitNamespace(ctx context.Context, request admission.Reque
 	if err := tenancy.CheckName(tenant, tenants, namespace.Name); err != nil {
 		return refuse(request, namespace.Name, err.Error())
 	}
+	if tenant.Spec.Cordoned {
+		return refuse(request, namespace.Name, fmt.Sprintf("tenant %s is cordoned; ask the platform to unset spec.cordoned", tenantName))
+	}
+	// A fault elsewhere in the spec shows in the Tenant's status, and keeps the namespace closed.
+	compiled, _ := rules.Compile(tenant, rules.Environment{})
+	problems := compiled.NewNamespace(namespace)
+	if len(problems) > 0 && !compiled.Warns() {
+		return refuse(request, namespace.Name, strings.Join(problems, ". "))
+	}
 	if tenant.Spec.Namespaces.Max != nil {
-		err = tenancy.Reserve(ctx, s.cached, s.live, tenantName, namespace.Name, request.DryRun != nil && *request.DryRun)
+		err = tenancy.Reserve(ctx, s.cached, s.live, tenantName, namespace.Name, dryRun(request))
 	}
 	if full, ok := errors.AsType[*tenancy.FullError](err); ok {
 		return refuse(request, namespace.Name, full.Error())
 	} else if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	return admission.Allowed("")
+	return admission.Allowed("").WithWarnings(problems...)
 }
 
 func (s selfService) exists(ctx context.Context, name string) bool {

@@ -4,6 +4,7 @@ package admission
 import (
 	"context"
 	"errors"
+	"slices"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -58,11 +59,19 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, guard *ten
 	if err != nil {
 		return err
 	}
+	cached := mgr.GetClient()
+	live, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return err
+	}
 	server, host, err := listen(options)
 	if err != nil {
 		return err
 	}
-	server.webhooks = selfService{cached: mgr.GetClient(), live: mgr.GetAPIReader()}.webhooks()
+	server.webhooks = slices.Concat(
+		selfService{cached: cached, live: live}.webhooks(),
+		defaults{cached: cached, live: live}.webhooks(),
+		[]webhook{poolWebhook(cached, live, options.Namespace), uniqueHosts{live: live, namespace: options.Namespace}.webhook()})
 	if server.certificates, err = loadCertificates(ctx, mgr.GetAPIReader(), mgr.GetClient(), options.Namespace, host); err != nil {
 		return errors.Join(err, server.listener.Close())
 	}

@@ -14,16 +14,33 @@ const configurationName = "croft"
 // webhook is one handler, and the requests that the API server sends to it.
 // Each matches as little as it can: what it matches waits while Croft is down.
 type webhook struct {
-	name       string
-	mutating   bool
-	rules      []registrationv1.RuleWithOperations
-	objects    metav1.LabelSelector
+	name                string
+	mutating            bool
+	rules               []registrationv1.RuleWithOperations
+	objects, namespaces metav1.LabelSelector
+	// optional is set for a webhook without which a request goes ahead.
+	optional   bool
 	conditions []registrationv1.MatchCondition
 	handle     admission.HandlerFunc
 }
 
 func holds(verb string) string {
 	return "authorizer.group('" + croftv1.Group + "').resource('tenants').check('" + verb + "').allowed()"
+}
+
+var notPlatform = registrationv1.MatchCondition{Name: "not-platform", Expression: "!" + holds(croftv1.VerbAdminister)}
+
+// on matches a group's resources, in any version.
+func on(operations []registrationv1.OperationType, group string, resources ...string) registrationv1.RuleWithOperations {
+	return registrationv1.RuleWithOperations{Operations: operations, Rule: registrationv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: resources}}
+}
+
+func labelled(keys ...string) metav1.LabelSelector {
+	var selector metav1.LabelSelector
+	for _, key := range keys {
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpExists})
+	}
+	return selector
 }
 
 func (s selfService) webhooks() []webhook {
@@ -34,7 +51,6 @@ func (s selfService) webhooks() []webhook {
 	tenantLabel := func(operator metav1.LabelSelectorOperator) metav1.LabelSelector {
 		return metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: croftv1.TenantLabel, Operator: operator}}}
 	}
-	notPlatform := registrationv1.MatchCondition{Name: "not-platform", Expression: "!" + holds(croftv1.VerbAdminister)}
 	confined := registrationv1.MatchCondition{Name: "confined", Expression: holds(croftv1.VerbProvision) + " && !" + holds(croftv1.VerbUnconfined)}
 	return []webhook{
 		{
@@ -54,15 +70,19 @@ func (s *server) configurations(meta metav1.ObjectMeta) (*registrationv1.Mutatin
 	for _, hook := range s.webhooks {
 		name, versions := hook.name+"."+croftv1.Group, []string{"v1"}
 		effects, failure := new(registrationv1.SideEffectClassNoneOnDryRun), new(registrationv1.Fail)
+		timeout := new(int32(10))
+		if hook.optional {
+			failure, timeout = new(registrationv1.Ignore), new(int32(2))
+		}
 		if hook.mutating {
 			mutating.Webhooks = append(mutating.Webhooks, registrationv1.MutatingWebhook{
-				Name: name, ClientConfig: s.clientConfig(hook), Rules: hook.rules, ObjectSelector: &hook.objects,
+				Name: name, ClientConfig: s.clientConfig(hook), Rules: hook.rules, ObjectSelector: &hook.objects, NamespaceSelector: &hook.namespaces, TimeoutSeconds: timeout,
 				MatchConditions: hook.conditions, SideEffects: effects, FailurePolicy: failure, AdmissionReviewVersions: versions,
 			})
 			continue
 		}
 		validating.Webhooks = append(validating.Webhooks, registrationv1.ValidatingWebhook{
-			Name: name, ClientConfig: s.clientConfig(hook), Rules: hook.rules, ObjectSelector: &hook.objects,
+			Name: name, ClientConfig: s.clientConfig(hook), Rules: hook.rules, ObjectSelector: &hook.objects, NamespaceSelector: &hook.namespaces, TimeoutSeconds: timeout,
 			MatchConditions: hook.conditions, SideEffects: effects, FailurePolicy: failure, AdmissionReviewVersions: versions,
 		})
 	}

@@ -13,13 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
+	managerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/admission"
+	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/delivery"
 	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/push"
@@ -66,10 +67,14 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	settings, err := config.Follow(mgr, options.Namespace)
+	if err != nil {
+		return err
+	}
 	if options.hasTenancy() {
 		guard := tenancy.NewGuard()
 		webhooks := admission.Options{Namespace: options.Namespace, Address: options.WebhookAddress, URL: options.WebhookURL, InPod: options.InPod}
-		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard); err != nil {
+		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings); err != nil {
 			return err
 		}
 		if err := admission.Setup(ctx, mgr, webhooks, guard); err != nil {
@@ -102,7 +107,7 @@ func newManager(ctx context.Context, cluster *rest.Config, options Options) (man
 		Scheme: kube.Scheme, Logger: options.Log,
 		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
 		Cache:       cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: cacheRules(options), SyncPeriod: new(time.Duration(0))},
-		Controller:  config.Controller{SkipNameValidation: new(true)},
+		Controller:  managerconfig.Controller{SkipNameValidation: new(true)},
 		Metrics:     metricsserver.Options{BindAddress: "0"},
 
 		HealthProbeBindAddress: options.HealthAddress,

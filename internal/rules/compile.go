@@ -68,11 +68,6 @@ func Compile(tenant *croftv1.Tenant, environment Environment) (Metadata, error) 
 	return c.Metadata, errors.Join(c.problems...)
 }
 
-// PodSecurity is the tenant's level.
-func PodSecurity(tenant *croftv1.Tenant) string {
-	return cmp.Or(string(tenant.Spec.Namespaces.Labels[EnforceLabel]), tenant.Spec.Rules.PodSecurity, "baseline")
-}
-
 func (c *compiler) check(problems field.ErrorList) {
 	if len(problems) > 0 {
 		c.problems = append(c.problems, problems[0])

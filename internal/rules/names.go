@@ -3,6 +3,9 @@
 package rules
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -59,6 +62,15 @@ const (
 	requirePrefix = "croft.dev/require."
 	denyPrefix    = "croft.dev/deny."
 )
+
+// Compiled reports whether a label or annotation is one of Croft's own that Compile may set.
+func Compiled(key string) bool {
+	return slices.ContainsFunc([]string{
+		Rule("").allowKey(), Rule("").DefaultKey(), requirePrefix, denyPrefix, ModeLabel, UniqueHostnamesLabel,
+		cordonedAnnotation, wildcardsAnnotation, platformImagesAnnotation, fluxAnnotation, peersAnnotation,
+		croftv1.MemberOfAnnotation, croftv1.FixedLabelsAnnotation, croftv1.FixedAnnotationsAnnotation,
+	}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
 
 // Class is a kind of class that a rule can select by label.
 type Class struct {

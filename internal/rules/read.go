@@ -56,7 +56,7 @@ func (m Metadata) Tolerations() []corev1.Toleration {
 }
 
 func (m Metadata) refusal(rule Rule, format string, args ...any) string {
-	what := strings.NewReplacer("-ips", " IPs", "service-", "Service ", "-", " ").Replace(string(rule))
+	what := strings.NewReplacer("-ips", " IPs", "service-", "Service ", "argo-", "Argo CD ", "-", " ").Replace(string(rule))
 	return fmt.Sprintf("tenant %s allows %s %s; ", m.tenant(), what, m.Annotations[rule.textKey()]) + fmt.Sprintf(format, args...)
 }
 

@@ -2,9 +2,12 @@ package tenancy
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -12,17 +15,29 @@ import (
 	"github.com/croft-dev/croft/internal/teardown"
 )
 
-// revoke removes the access of a Tenant that is gone. Its namespaces keep their label, and rejoin if it returns.
+// revoke removes the access and the quotas of a Tenant that is gone. Its namespaces keep their label,
+// and rejoin if it returns. Until they are released they keep their rules, isolation and resources too.
 func (r *reconciler) revoke(ctx context.Context, tenant string) error {
+	r.balancer.Forget(tenant)
+	var left corev1.NamespaceList
 	existing, err := r.keeper.existing(ctx, tenant)
-	if err != nil {
+	if err := errors.Join(err, r.cached.List(ctx, &left, client.MatchingFields{tenantIndex: tenant})); err != nil {
 		return err
 	}
-	if len(existing) > 0 {
+	isolation := slices.DeleteFunc(slices.Clone(existing), func(object client.Object) bool {
+		_, isolates := object.(*networkingv1.NetworkPolicy)
+		return !isolates || !slices.ContainsFunc(left.Items, func(namespace corev1.Namespace) bool { return namespace.Name == object.GetNamespace() })
+	})
+	if len(existing) > len(isolation) {
 		if leaving, err := teardown.UnderWay(ctx, r.live, r.instanceNamespace); leaving || err != nil {
 			return err
 		}
-		if err := r.keeper.converge(ctx, tenant, nil); err != nil {
+		for i := range left.Items {
+			if err := r.resources.RemoveAccess(ctx, tenant, &left.Items[i]); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+		if err := r.keeper.converge(ctx, tenant, isolation); err != nil {
 			return err
 		}
 	}
@@ -51,7 +66,7 @@ func (r *reconciler) deleteNamespaces(ctx context.Context, tenant string) error 
 	}
 	for i := range members.Items {
 		namespace := &members.Items[i]
-		if namespace.DeletionTimestamp != nil || !r.mayJoin(namespace.Name) {
+		if namespace.DeletionTimestamp != nil || !mayJoin(r.instanceNamespace, namespace.Name) {
 			continue
 		}
 		unchanged := client.Preconditions{UID: &namespace.UID, ResourceVersion: &namespace.ResourceVersion}

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +27,8 @@ var keptKinds = []struct {
 	{&rbacv1.ClusterRoleBinding{}, &rbacv1.ClusterRoleBindingList{}},
 	{&rbacv1.RoleBinding{}, &rbacv1.RoleBindingList{}},
 	{&rbacv1.ClusterRole{}, &rbacv1.ClusterRoleList{}},
+	{&corev1.ResourceQuota{}, &corev1.ResourceQuotaList{}},
+	{&networkingv1.NetworkPolicy{}, &networkingv1.NetworkPolicyList{}},
 }
 
 type objectKey struct {
@@ -113,14 +117,23 @@ func (k *keeper) ensure(ctx context.Context, wanted, current client.Object) erro
 	if equality.Semantic.DeepEqual(substance(wanted), substance(current)) {
 		return nil
 	}
-	if substance(wanted).Role == substance(current).Role {
-		return k.cached.Update(ctx, wanted)
+	if equality.Semantic.DeepEqual(substance(wanted).fixed(), substance(current).fixed()) {
+		return k.update(ctx, wanted, current)
 	}
-	// A binding's role cannot be changed.
 	if err := k.cached.Delete(ctx, current); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	return k.cached.Create(ctx, wanted)
+}
+
+func (k *keeper) update(ctx context.Context, wanted, current client.Object) error {
+	if _, hasAllowance := wanted.(*corev1.ResourceQuota); !hasAllowance || substance(wanted).Tenant != substance(current).Tenant {
+		return k.cached.Update(ctx, wanted)
+	}
+	// The allowance stays, but must not be brought back from a stale cache.
+	wanted.SetAnnotations(current.GetAnnotations())
+	wanted.SetResourceVersion(current.GetResourceVersion())
+	return ignoreOvertaken(k.cached.Update(ctx, wanted))
 }
 
 // seen is told of every event on a kept object.
@@ -138,6 +151,13 @@ type grant struct {
 	Role     rbacv1.RoleRef
 	Subjects []rbacv1.Subject
 	Rules    []rbacv1.PolicyRule
+	Quota    corev1.ResourceQuotaSpec
+	Network  networkingv1.NetworkPolicySpec
+}
+
+// fixed is the part that cannot be changed in place.
+func (g grant) fixed() grant {
+	return grant{Role: g.Role, Quota: corev1.ResourceQuotaSpec{Scopes: g.Quota.Scopes, ScopeSelector: g.Quota.ScopeSelector}}
 }
 
 // substance is the part of an object that Croft decides.
@@ -148,6 +168,10 @@ func substance(object client.Object) grant {
 		decided.Owners = append(decided.Owners, string(owner.UID))
 	}
 	switch object := object.(type) {
+	case *corev1.ResourceQuota:
+		decided.Quota = object.Spec
+	case *networkingv1.NetworkPolicy:
+		decided.Network = object.Spec
 	case *rbacv1.ClusterRole:
 		decided.Rules = object.Rules
 	case *rbacv1.ClusterRoleBinding:

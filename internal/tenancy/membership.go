@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/rules"
 )
 
 // fieldManager owns what Croft adds to a namespace, and nothing that another tool applies.
@@ -48,15 +49,15 @@ func (r *reconciler) createNamed(ctx context.Context, tenant *croftv1.Tenant) (p
 }
 
 // mayJoin repeats the policy croft-reserved-namespaces, for labels that were set before it was installed.
-func (r *reconciler) mayJoin(name string) bool {
-	return name != r.instanceNamespace && name != "openshift" && !strings.HasPrefix(name, "kube-") && !strings.HasPrefix(name, "openshift-")
+func mayJoin(instanceNamespace, name string) bool {
+	return name != instanceNamespace && name != "openshift" && !strings.HasPrefix(name, "kube-") && !strings.HasPrefix(name, "openshift-")
 }
 
 // join puts the tenant's metadata on a namespace. Until it has joined, wait says when to try again, if no watch will.
-func (r *reconciler) join(ctx context.Context, tenant *croftv1.Tenant, namespace *corev1.Namespace) (joined bool, wait time.Duration, err error) {
+func (r *reconciler) join(ctx context.Context, tenant *croftv1.Tenant, terms terms, namespace *corev1.Namespace) (joined bool, wait time.Duration, err error) {
 	previous := namespace.Annotations[croftv1.MemberOfAnnotation]
-	if previous != "" && previous != tenant.Name {
-		return false, 0, nil // The other tenant lets go first.
+	if !terms.usable() {
+		return previous == tenant.Name, 0, nil
 	}
 	since, known := r.arrivals.memberSince(namespace)
 	if !known {
@@ -65,35 +66,33 @@ func (r *reconciler) join(ctx context.Context, tenant *croftv1.Tenant, namespace
 	if wait := time.Until(since); previous == "" && wait > 0 && since.After(namespace.CreationTimestamp.Time) {
 		return false, wait, nil
 	}
-	labels, annotations := memberMetadata(tenant, since)
-	err = r.applyMetadata(ctx, namespace, labels, annotations)
-	// A conflict means that a newer namespace is on its way through the watch.
-	return err == nil || previous == tenant.Name, 0, ignoreOvertaken(err)
+	annotations := maps.Clone(terms.metadata.Annotations)
+	annotations[croftv1.MemberSinceAnnotation] = since.UTC().Format(time.RFC3339)
+	err = r.applyMetadata(ctx, namespace, maps.Clone(terms.metadata.Labels), annotations)
+	// Access waits until the watch shows the rules, by when the API server's own cache has them too.
+	// A conflict means that a newer namespace is on its way.
+	return previous == tenant.Name, 0, ignoreOvertaken(err)
 }
 
-func memberMetadata(tenant *croftv1.Tenant, since time.Time) (labels, annotations map[string]string) {
-	labels, annotations = map[string]string{}, map[string]string{}
-	for key, value := range tenant.Spec.Namespaces.Labels {
-		labels[key] = string(value)
-	}
-	maps.Copy(annotations, tenant.Spec.Namespaces.Annotations)
-	for key, fixed := range map[string]string{
-		croftv1.FixedLabelsAnnotation:      strings.Join(slices.Sorted(maps.Keys(labels)), ","),
-		croftv1.FixedAnnotationsAnnotation: strings.Join(slices.Sorted(maps.Keys(annotations)), ","),
-	} {
-		if fixed != "" {
-			annotations[key] = fixed
+// podSecurityLevels go from loose to strict.
+var podSecurityLevels = []string{"privileged", "baseline", "restricted"}
+
+// yieldPodSecurity leaves alone a stricter level that another tool has set, which would otherwise see drift.
+func yieldPodSecurity(namespace *corev1.Namespace, held, wanted map[string]string) {
+	for _, key := range []string{rules.EnforceLabel, rules.WarnLabel} {
+		if _, ours := held[key]; !ours && slices.Index(podSecurityLevels, namespace.Labels[key]) > slices.Index(podSecurityLevels, wanted[key]) {
+			delete(wanted, key)
 		}
 	}
-	annotations[croftv1.MemberOfAnnotation] = tenant.Name
-	annotations[croftv1.MemberSinceAnnotation] = since.UTC().Format(time.RFC3339)
-	return labels, annotations
 }
 
 // applyMetadata makes these the only labels and annotations that Croft holds on a namespace.
 func (r *reconciler) applyMetadata(ctx context.Context, namespace *corev1.Namespace, labels, annotations map[string]string) error {
 	held, err := corev1apply.ExtractNamespace(namespace, fieldManager)
-	if err == nil && maps.Equal(held.Labels, labels) && maps.Equal(held.Annotations, annotations) {
+	if err != nil {
+		return fmt.Errorf("reading namespace %s: %w", namespace.Name, err)
+	}
+	if yieldPodSecurity(namespace, held.Labels, labels); maps.Equal(held.Labels, labels) && maps.Equal(held.Annotations, annotations) {
 		return nil
 	}
 	// The preconditions tie the write to the membership that was seen, and keep it from creating the namespace.
@@ -102,6 +101,7 @@ func (r *reconciler) applyMetadata(ctx context.Context, namespace *corev1.Namesp
 	if err := r.cached.Apply(ctx, wanted, client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return fmt.Errorf("marking namespace %s: %w", namespace.Name, err)
 	}
+	namespace.ResourceVersion, namespace.Labels = *wanted.ResourceVersion, wanted.Labels
 	return nil
 }
 
@@ -116,11 +116,15 @@ func (r *reconciler) release(ctx context.Context, tenant string) error {
 		if namespace.Labels[croftv1.TenantLabel] == tenant {
 			continue
 		}
-		err := r.applyMetadata(ctx, namespace, nil, nil)
+		err := r.resources.Remove(ctx, tenant, namespace)
+		if err == nil {
+			err = r.applyMetadata(ctx, namespace, nil, nil)
+		}
 		if err == nil {
 			// After a restore from backup these belong to another field manager.
 			before := namespace.DeepCopy()
-			maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool { return slices.Contains(membershipAnnotations, key) })
+			maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool { return key == croftv1.MemberSinceAnnotation || rules.Compiled(key) })
+			maps.DeleteFunc(namespace.Labels, func(key, _ string) bool { return rules.Compiled(key) })
 			err = r.cached.Patch(ctx, namespace, client.MergeFrom(before))
 		}
 		if err := ignoreOvertaken(err); err != nil {
@@ -128,10 +132,6 @@ func (r *reconciler) release(ctx context.Context, tenant string) error {
 		}
 	}
 	return nil
-}
-
-var membershipAnnotations = []string{
-	croftv1.MemberOfAnnotation, croftv1.MemberSinceAnnotation, croftv1.FixedLabelsAnnotation, croftv1.FixedAnnotationsAnnotation,
 }
 
 func ignoreOvertaken(err error) error {

@@ -1,7 +1,9 @@
-// Package tenancy is the Tenant controller: it gives each tenant its namespaces, and its people their access.
+// Package tenancy is the Tenant controller: it gives each tenant its namespaces, their rules, quotas and
+// resources, and last its people their access.
 package tenancy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,14 +14,15 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/follow"
+	"github.com/croft-dev/croft/internal/quota"
+	"github.com/croft-dev/croft/internal/resources"
 )
 
 // allTenants stands for a tenant's name on the objects that all tenants share.
@@ -32,14 +35,29 @@ type reconciler struct {
 	guard             *Guard
 	keeper            keeper
 	arrivals          arrivals
+	config            *config.Live
+	watches           *follow.Watches
+	balancer          quota.Balancer
+	resources         resources.Keeper
+	queue             requestQueue
 }
 
 // progress is what one pass made of a tenant's namespaces.
 type progress struct {
-	// members have joined. Those among them that are not terminating are open.
-	members, open        []string
+	// members have joined, and their people have access. fenced also holds those that are joining.
+	members, fenced []string
+	// joined carry the tenant's rules.
+	joined               []*corev1.Namespace
 	pending, unavailable []string
+	pools                quota.Report
 	retryIn              time.Duration
+}
+
+// retryWithin keeps the earliest time that is asked for.
+func (p *progress) retryWithin(wait time.Duration) {
+	if wait > 0 && (p.retryIn == 0 || wait < p.retryIn) {
+		p.retryIn = wait
+	}
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -50,8 +68,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if request.Name == allTenants {
 		return reconcile.Result{}, r.keeper.converge(ctx, allTenants, sharedRoles(*guard))
 	}
+	pass := r.watches.Begin(request.Name)
 	tenant := &croftv1.Tenant{}
 	if err := r.cached.Get(ctx, request.NamespacedName, tenant); apierrors.IsNotFound(err) {
+		pass.End()
 		return reconcile.Result{}, r.revoke(ctx, request.Name)
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -63,68 +83,125 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, ignoreOvertaken(err)
 	}
 
-	done, err := r.provide(ctx, tenant, *guard)
-	outcome := r.judge(ctx, tenant, *guard, done, err)
-	if err := errors.Join(err, r.writeStatus(ctx, tenant, done, outcome)); err != nil {
+	settings, err := r.config.Get(ctx)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if len(tenant.Status.Reservations) > 0 && done.retryIn == 0 {
-		done.retryIn = reservationLife / 4
+
+	defer pass.End()
+	terms := r.termsOf(ctx, pass, tenant, settings.Tenancy)
+	done, err := r.provide(ctx, tenant, terms, *guard)
+	err = errors.Join(terms.unknown, err, r.furnish(ctx, pass, tenant, terms, &done))
+	outcome := r.judge(ctx, tenant, terms, *guard, done, err)
+	if err := errors.Join(err, r.writeStatus(ctx, tenant, done, outcome)); err != nil {
+		return reconcile.Result{}, r.retryFailure(tenant.Name, done, err)
 	}
+	if len(tenant.Status.Reservations) > 0 {
+		done.retryWithin(reservationLife / 4)
+	}
+	done.retryWithin(terms.retryIn)
 	return reconcile.Result{RequeueAfter: done.retryIn}, nil
 }
 
 // provide goes as far as it can despite errors, so that one namespace holds up neither the others nor a revocation.
-func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, guard GuardState) (progress, error) {
+func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, terms terms, guard GuardState) (progress, error) {
 	pending, unavailable, createErr := r.createNamed(ctx, tenant)
-	done, joinErr := r.joinAll(ctx, tenant)
+	done, joinErr := r.joinAll(ctx, tenant, terms)
 	done.pending, done.unavailable = append(done.pending, pending...), append(done.unavailable, unavailable...)
+	kept, err := r.keeper.existing(ctx, tenant.Name)
+	if err != nil {
+		return done, err
+	}
+	existing, opened, quotas := sortKept(kept)
 
-	wanted := clusterAccess(tenant, guard)
-	for _, namespace := range done.open {
-		wanted = append(wanted, namespaceAccess(tenant, namespace, guard)...)
+	var wanted []client.Object
+	for _, namespace := range done.fenced {
+		wanted = append(wanted, fences(tenant, namespace, terms.platform)...)
 	}
-	if err := r.keeper.converge(ctx, tenant.Name, wanted); err != nil {
-		return done, errors.Join(createErr, joinErr, err)
+	wanted = append(wanted, clusterAccess(tenant, guard)...)
+	for _, namespace := range done.joined {
+		switch {
+		case namespace.DeletionTimestamp != nil:
+			wanted = append(wanted, fencesLeft(kept, namespace.Name)...)
+		case mayOpen(tenant, namespace.Name, existing, opened):
+			wanted = append(wanted, namespaceAccess(tenant, namespace.Name, guard)...)
+		default:
+			done.pending = append(done.pending, namespace.Name)
+			continue
+		}
+		done.members = append(done.members, namespace.Name)
 	}
-	return done, errors.Join(createErr, joinErr, r.release(ctx, tenant.Name))
+	slices.Sort(done.members)
+	if err = r.keeper.converge(ctx, tenant.Name, wanted); err == nil {
+		err = r.release(ctx, tenant.Name)
+	}
+	var poolErr error
+	done.pools, poolErr = r.balancer.Balance(ctx, tenant, done.fenced, quotas)
+	done.retryWithin(done.pools.RetryIn)
+	return done, errors.Join(createErr, joinErr, err, poolErr)
 }
 
-func (r *reconciler) joinAll(ctx context.Context, tenant *croftv1.Tenant) (progress, error) {
+// retryFailure keeps a lasting failure's back-off from delaying the work that is due sooner.
+func (r *reconciler) retryFailure(tenant string, done progress, err error) error {
+	if done.retryIn > 0 {
+		r.queue.AddAfter(requestFor(tenant), done.retryIn)
+	}
+	return err
+}
+
+func (r *reconciler) joinAll(ctx context.Context, tenant *croftv1.Tenant, terms terms) (progress, error) {
 	var labelled corev1.NamespaceList
 	failures := []error{r.cached.List(ctx, &labelled, client.MatchingFields{tenantIndex: tenant.Name})}
 	var done progress
 	for i := range labelled.Items {
 		namespace := &labelled.Items[i]
-		if !r.mayJoin(namespace.Name) {
+		if !mayJoin(r.instanceNamespace, namespace.Name) {
 			done.unavailable = append(done.unavailable, "namespace "+namespace.Name+" is the platform's and cannot join a tenant; remove its label")
 			continue
 		}
-		joined, wait, err := r.join(ctx, tenant, namespace)
-		failures, done.retryIn = append(failures, err), max(done.retryIn, wait)
-		if !joined {
-			done.pending = append(done.pending, namespace.Name)
+		if previous := namespace.Annotations[croftv1.MemberOfAnnotation]; previous != "" && previous != tenant.Name {
+			done.pending = append(done.pending, namespace.Name) // The other tenant lets go first.
 			continue
 		}
-		done.members = append(done.members, namespace.Name)
 		if namespace.DeletionTimestamp == nil {
-			done.open = append(done.open, namespace.Name)
+			done.fenced = append(done.fenced, namespace.Name)
+		}
+		joined, wait, err := r.join(ctx, tenant, terms, namespace)
+		failures = append(failures, err)
+		if done.retryWithin(wait); joined {
+			done.joined = append(done.joined, namespace)
+		} else {
+			done.pending = append(done.pending, namespace.Name)
 		}
 	}
-	slices.Sort(done.members)
+	slices.SortFunc(done.joined, func(a, b *corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) })
 	return done, errors.Join(failures...)
 }
 
-func (r *reconciler) judge(ctx context.Context, tenant *croftv1.Tenant, guard GuardState, done progress, err error) condition.Outcome {
-	labels, annotations := memberMetadata(tenant, time.Time{})
-	path := field.NewPath("spec", "namespaces")
-	invalid := append(metavalidation.ValidateLabels(labels, path.Child("labels")), apivalidation.ValidateAnnotations(annotations, path.Child("annotations"))...)
+// furnish keeps spec.resources in the namespaces that have joined.
+func (r *reconciler) furnish(ctx context.Context, pass *follow.Pass, tenant *croftv1.Tenant, terms terms, done *progress) error {
+	var failures []error
+	for _, namespace := range done.joined {
+		if terms.invalid != nil || namespace.DeletionTimestamp != nil {
+			continue
+		}
+		if err := r.resources.Keep(ctx, pass, tenant, namespace); apierrors.IsConflict(err) {
+			done.pending = append(done.pending, namespace.Name)
+			done.retryWithin(time.Second)
+		} else {
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *reconciler) judge(ctx context.Context, tenant *croftv1.Tenant, terms terms, guard GuardState, done progress, err error) condition.Outcome {
 	missingRole := r.missingRole(ctx, tenant)
 	slices.Sort(done.pending)
 	slices.Sort(done.unavailable)
 	switch {
-	case len(invalid) > 0:
-		return condition.Stalled(croftv1.ReasonInvalidSpec, "%v", invalid[0])
+	case terms.invalid != nil:
+		return condition.Stalled(croftv1.ReasonInvalidSpec, "%v", terms.invalid)
 	case err != nil:
 		return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
 	case !guard.InForce:
@@ -136,6 +213,10 @@ func (r *reconciler) judge(ctx context.Context, tenant *croftv1.Tenant, guard Gu
 		return condition.Waiting(croftv1.ReasonRoleNotFound, "the ClusterRole %s does not exist; create it, or name another", missingRole)
 	case len(done.pending) > 0:
 		return condition.Waiting(croftv1.ReasonProgressing, "waiting for namespace %s", condition.Summary(slices.Compact(done.pending)))
+	case done.pools.Unsettled != "":
+		return condition.Waiting(croftv1.ReasonProgressing, "sharing out quota %s", done.pools.Unsettled)
+	case tenant.Spec.Cordoned:
+		return condition.Ready("cordoned: its people and Syncs can change nothing")
 	}
 	return condition.Ready("access is in place")
 }
@@ -149,12 +230,13 @@ func (r *reconciler) missingRole(ctx context.Context, tenant *croftv1.Tenant) st
 	return ""
 }
 
-// writeStatus holds an optimistic lock, because the webhook adds reservations to the same status.
+// writeStatus holds an optimistic lock, because the webhook adds reservations and claims to the same status.
 func (r *reconciler) writeStatus(ctx context.Context, tenant *croftv1.Tenant, done progress, outcome condition.Outcome) error {
 	status := &tenant.Status
 	before := status.DeepCopy()
 	status.ObservedGeneration = tenant.Generation
 	status.Namespaces, status.NamespaceCount = done.members, int32(len(done.members))
+	status.Quotas = done.pools.Status
 	status.Reservations = slices.DeleteFunc(status.Reservations, func(held croftv1.Reservation) bool {
 		return expired(held) || slices.Contains(done.members, held.Name)
 	})

@@ -6,9 +6,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -22,9 +25,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/follow"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/quota"
+	"github.com/croft-dev/croft/internal/resources"
 )
 
 const workers = 8
+
+type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Cache indexes.
 const (
@@ -40,9 +50,11 @@ func CacheRules() map[client.Object]cache.ByObject {
 	ours, err := labels.Parse(croftv1.ManagedForLabel)
 	utilruntime.Must(err)
 	return map[client.Object]cache.ByObject{
-		&rbacv1.RoleBinding{}:        {Label: ours},
-		&rbacv1.ClusterRoleBinding{}: {Label: ours},
-		&rbacv1.ClusterRole{}:        {Transform: dropForeignRules},
+		&rbacv1.RoleBinding{}:         {Label: ours},
+		&rbacv1.ClusterRoleBinding{}:  {Label: ours},
+		&corev1.ResourceQuota{}:       {Label: ours},
+		&networkingv1.NetworkPolicy{}: {Label: ours},
+		&rbacv1.ClusterRole{}:         {Transform: dropForeignRules},
 		// A namespace's managedFields say when it was labelled, and what Croft has put on it.
 		&corev1.Namespace{}: {Transform: func(object any) (any, error) { return object, nil }},
 	}
@@ -60,13 +72,13 @@ func dropForeignRules(object any) (any, error) {
 }
 
 // Setup adds the Tenant controller to a manager whose cache follows CacheRules.
-func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, guard *Guard) error {
+func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live) error {
 	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
-	r := &reconciler{
-		cached: mgr.GetClient(), live: mgr.GetAPIReader(), instanceNamespace: instanceNamespace, guard: guard,
-		keeper: keeper{cached: mgr.GetClient(), live: mgr.GetAPIReader()},
+	r, err := newReconciler(mgr, instanceNamespace, guard, settings)
+	if err != nil {
+		return err
 	}
 	watches := builder.ControllerManagedBy(mgr).For(&croftv1.Tenant{}).
 		WithOptions(controller.Options{
@@ -74,11 +86,55 @@ func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, g
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute),
 		}).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.tenantsOfNamespace), builder.WithPredicates(r.noteArrivals())).
-		WatchesRawSource(source.Channel(guard.changed, handler.TypedEnqueueRequestsFromMapFunc(r.everyTenant)))
+		WatchesRawSource(source.Channel(guard.changed, handler.TypedEnqueueRequestsFromMapFunc(r.everyTenant))).
+		WatchesRawSource(source.Func(r.start)).
+		Watches(&corev1.ResourceQuota{}, handler.Funcs{UpdateFunc: afterLull})
+	notJustUse := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !onlyUseChanged(e) }}
 	for _, kind := range keptKinds {
-		watches = watches.Watches(kind.object, handler.EnqueueRequestsFromMapFunc(r.tenantsOfKept))
+		watches = watches.Watches(kind.object, handler.EnqueueRequestsFromMapFunc(r.tenantsOfKept), builder.WithPredicates(notJustUse))
 	}
-	return watches.Complete(r)
+	return errors.Join(watches.Complete(r), setupInspector(mgr))
+}
+
+func newReconciler(mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live) (*reconciler, error) {
+	asPlatform, err := identity.Account(instanceNamespace, identity.PlatformAccount).Client(mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	platform, platformErr := client.New(mgr.GetConfig(), client.Options{HTTPClient: asPlatform, Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	watcher, watcherErr := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	cached, live := mgr.GetClient(), mgr.GetAPIReader()
+	return &reconciler{
+		cached: cached, live: live, instanceNamespace: instanceNamespace, guard: guard, config: settings, watches: follow.New(watcher),
+		keeper:    keeper{cached: cached, live: live},
+		balancer:  quota.Balancer{Writer: cached, Live: live},
+		resources: resources.Keeper{Platform: platform, Namespaces: cached},
+	}, errors.Join(platformErr, watcherErr)
+}
+
+// start connects the triggers that are not in the manager's cache.
+func (r *reconciler) start(ctx context.Context, queue requestQueue) error {
+	r.queue = queue
+	r.watches.Start(ctx, func(tenant string) { queue.Add(requestFor(tenant)) })
+	r.config.OnChange(func() {
+		for _, request := range r.tenantsWhere(ctx) {
+			queue.Add(request)
+		}
+	})
+	return nil
+}
+
+// afterLull makes one pass of a burst of Pods, each of which changes a quota's use.
+func afterLull(_ context.Context, e event.UpdateEvent, queue requestQueue) {
+	if onlyUseChanged(e) {
+		queue.AddAfter(requestFor(e.ObjectNew.GetLabels()[croftv1.ManagedForLabel]), quota.Lull/2)
+	}
+}
+
+func onlyUseChanged(e event.UpdateEvent) bool {
+	before, isQuota := e.ObjectOld.(*corev1.ResourceQuota)
+	after, _ := e.ObjectNew.(*corev1.ResourceQuota)
+	return isQuota && !equality.Semantic.DeepEqual(before.Status.Used, after.Status.Used) && equality.Semantic.DeepEqual(before.Status.Hard, after.Status.Hard)
 }
 
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
@@ -122,6 +178,7 @@ func (r *reconciler) noteArrivals() predicate.Predicate {
 		},
 		DeleteFunc: func(e event.DeleteEvent) bool {
 			r.arrivals.left(e.Object.(*corev1.Namespace))
+			r.resources.Forget(e.Object.GetUID())
 			return true
 		},
 	}

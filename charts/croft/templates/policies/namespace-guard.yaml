@@ -101,6 +101,11 @@ spec:
     messageExpression: >-
       variables.who + ' does not own tenant ' + variables.tenant + ', so may not ' + (variables.updating ? 'change' : 'delete') +
       ' its namespace ' + variables.name + '; ask one of its owners'
+  - expression: "!('croft.dev/cordoned' in variables.oldAnnotations) || variables.finalizing"
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change namespace ' + variables.name + ': tenant ' + variables.tenant +
+      ' is cordoned; ask the platform to unset spec.cordoned'
   - expression: size(variables.guardedLabels) == 0
     reason: Forbidden
     messageExpression: >-

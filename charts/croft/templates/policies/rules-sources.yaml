@@ -1,0 +1,23 @@
+{{ include "croft.policy" (list . "croft-rules-sources") }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [croft.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [syncs]}
+  variables:
+  {{- include "croft.rules.variables" . | nindent 2 }}
+  {{- range $prefix, $object := dict "new" "object" "old" "oldObject" }}
+  - name: {{ $prefix }}URLs
+    expression: >-
+      [dyn({{ $object }}.spec.source)].map(s, [s.?git.?url.orValue(''), s.?oci.?url.orValue(''), s.?chart.?repo.orValue('')])[0].map(url,
+      url != '', string(url).split('?')[0].split('#')[0])
+  {{- end }}
+  # A server would resolve dots and escapes to a path other than the one that was matched.
+  - name: problems
+    expression: >-
+      !{{ include "croft.cel.has" "sources" }} ? [] : variables.newURLs.map(url, (oldObject == null || !(url in variables.oldURLs)) &&
+      (url.matches(r'(?i)[/:][.][.]?(/|$)|%2e|%2f|%5c|%25|\\') || ![url, url + '/'].exists(form, form.matches(variables.rules['croft.dev/allow.sources']))),
+      {{ include "croft.cel.allows" (list "sources" "sources") }} + 'the Sync uses ' + url)
+  {{- include "croft.rules.validations" . | nindent 2 }}
+---
+{{ include "croft.rules.bindings" (list . "croft-rules-sources") }}

@@ -1,0 +1,39 @@
+package config
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/rules"
+)
+
+// Tenancy is what the platform allows once, for all tenants.
+type Tenancy struct {
+	// AllowImages pass every tenant's rules for images and pull policies, as a mesh's sidecar must.
+	AllowImages []croftv1.Pattern `json:"allowImages"`
+	// AllowFromNamespaces select the unmanaged namespaces that may reach every isolated tenant.
+	AllowFromNamespaces []metav1.LabelSelector `json:"allowFromNamespaces"`
+	// FluxLockedDown says that Flux has a default ServiceAccount, so that its objects need name none.
+	FluxLockedDown bool `json:"fluxLockedDown"`
+}
+
+// Environment is the part of a tenant's environment that comes from the settings.
+func (t Tenancy) Environment() rules.Environment {
+	return rules.Environment{PlatformImages: t.AllowImages, FluxLockedDown: t.FluxLockedDown}
+}
+
+func (t Tenancy) validate() error {
+	for i, pattern := range t.AllowImages {
+		if err := rules.CheckPattern(pattern); err != nil {
+			return fmt.Errorf("tenancy.allowImages[%d]: %w", i, err)
+		}
+	}
+	for i := range t.AllowFromNamespaces {
+		if _, err := metav1.LabelSelectorAsSelector(&t.AllowFromNamespaces[i]); err != nil {
+			return fmt.Errorf("tenancy.allowFromNamespaces[%d]: %w", i, err)
+		}
+	}
+	return nil
+}

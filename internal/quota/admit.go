@@ -1,0 +1,119 @@
+package quota
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// patience is within the ten seconds that the API server gives a quota's evaluation.
+const patience = 6 * time.Second
+
+// Refusal says why a pool cannot give what was asked.
+type Refusal struct {
+	text string
+	// passing is set when trying again soon may help.
+	passing bool
+}
+
+func (r *Refusal) Error() string { return r.text }
+
+// Gate judges growth past an allowance. It holds no state, so any number of replicas may run it.
+type Gate struct {
+	Writer client.Client
+	Live   client.Reader
+	// Members lists the namespaces that draw on a tenant's pools.
+	Members func(ctx context.Context, tenant string) ([]string, error)
+}
+
+// Admit is nil if a ResourceQuota's use may change as given, and then holds that much of the pool for it.
+func (g Gate) Admit(ctx context.Context, before, after *corev1.ResourceQuota) error {
+	rising, previous := amountsOf(after.Status.Used), amountsOf(before.Status.Used)
+	maps.DeleteFunc(rising, func(name corev1.ResourceName, amount int64) bool { return amount <= previous[name] })
+	for end := time.Now().Add(patience); ; time.Sleep(rand.N(30 * time.Millisecond)) {
+		err := g.try(ctx, before, rising)
+		refusal, refused := errors.AsType[*Refusal](err)
+		if again := apierrors.IsConflict(err) || refused && refusal.passing; !again || time.Now().After(end) {
+			return err
+		}
+	}
+}
+
+func (g Gate) try(ctx context.Context, quota *corev1.ResourceQuota, rising amounts) error {
+	tenant := quota.Labels[croftv1.ManagedForLabel]
+	books, err := readBooks(ctx, g.Live, tenant)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	index := slices.IndexFunc(books.tenant.Spec.Quotas, func(spec croftv1.TenantQuota) bool { return Name(spec) == quota.Name })
+	if index < 0 {
+		return nil
+	}
+	pool := books.pool(books.tenant.Spec.Quotas[index])
+	asker := pool.in(quota.Namespace)
+	if asker == nil || asker.quota.ResourceVersion != quota.ResourceVersion {
+		return nil // The write is bound to conflict, and the API server will ask again.
+	}
+	members, err := g.Members(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	if namespace := pool.uncounted(members); namespace != "" {
+		return &Refusal{passing: true, text: fmt.Sprintf("tenant %s is still counting namespace %s into quota %s; try again", tenant, namespace, pool.spec.Name)}
+	}
+	if err := pool.fits(tenant, asker, rising); err != nil {
+		return err
+	}
+	asker.used.raiseTo(rising)
+	for name := range rising {
+		if err := pool.reclaim(ctx, g.Writer, name); err != nil {
+			return err
+		}
+	}
+	return books.record(ctx, g.Writer, asker.claim(rising))
+}
+
+func (p *pool) fits(tenant string, asker *share, rising amounts) error {
+	own := amountsOf(asker.quota.Status.Used)
+	for _, name := range slices.Sorted(maps.Keys(rising)) {
+		hard, pooled := p.hard[name]
+		used, _ := p.total(name)
+		if others := used - asker.used[name]; pooled && others+rising[name] > hard {
+			return &Refusal{text: fmt.Sprintf(
+				"tenant %s has exceeded quota %s: its namespaces use %s of %s=%s, and this asks for %s more; free some, or ask the platform to raise spec.quotas",
+				tenant, p.spec.Name, quantity(name, others+own[name]), name, quantity(name, hard), quantity(name, rising[name]-own[name]))}
+		}
+	}
+	return nil
+}
+
+// reclaim takes allowances back until the pool covers what is held. It takes at least half of
+// a donor's spare room, so that a namespace that goes on growing does not ask every time.
+func (p *pool) reclaim(ctx context.Context, writer client.Writer, name corev1.ResourceName) error {
+	hard, pooled := p.hard[name]
+	richest := slices.SortedStableFunc(slices.Values(p.shares), func(a, b *share) int { return cmp.Compare(b.spare(name), a.spare(name)) })
+	for _, donor := range richest {
+		_, held := p.total(name)
+		spare := donor.spare(name)
+		if !pooled || held <= hard || spare == 0 {
+			break
+		}
+		lowered := maps.Clone(donor.allowance)
+		lowered[name] -= min(spare, max(held-hard, spare/2))
+		if err := donor.setAllowance(ctx, writer, lowered); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package quota
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+const (
+	// Lull is how long use must stand still before allowances are moved, as a write would get in the way of admission.
+	Lull = time.Second
+	// recountLull outlasts the way from admission to the cache from which Kubernetes counts.
+	recountLull = 5 * time.Second
+	// recountKey is added to a ResourceQuota's limits, and removed as drift: a change of limits is the one way to ask for a recount.
+	recountKey corev1.ResourceName = "count/recounts.croft.dev"
+)
+
+// Balancer keeps each namespace's allowance ahead of its use. What it remembers only decides when it acts.
+type Balancer struct {
+	Writer client.Client
+	Live   client.Reader
+
+	// histories maps each tenant's name to its history.
+	histories sync.Map
+}
+
+type history map[types.UID]*trend
+
+type trend struct {
+	used    amounts
+	changed time.Time
+	// doubted is set while the use may include a request that failed after it was admitted.
+	doubted bool
+}
+
+// Report is the state of a tenant's pools.
+type Report struct {
+	Status []croftv1.QuotaStatus
+	// Unsettled names a pool whose allowances are not yet in order, if there is one.
+	Unsettled croftv1.DNSLabel
+	// RetryIn is when to look again, if no watch will say.
+	RetryIn time.Duration
+}
+
+// Forget drops what is remembered of a tenant.
+func (b *Balancer) Forget(tenant string) { b.histories.Delete(tenant) }
+
+// Balance takes a tenant, its member namespaces and its ResourceQuotas, from a cache. Calls for one tenant must not overlap.
+func (b *Balancer) Balance(ctx context.Context, tenant *croftv1.Tenant, members []string, quotas []corev1.ResourceQuota) (Report, error) {
+	var report Report
+	trends, still := b.observe(tenant, quotas)
+	urgent, wanted := false, len(tenant.Status.QuotaClaims) > 0
+	for _, spec := range tenant.Spec.Quotas {
+		pool := poolOf(spec, quotas, nil)
+		report.Status = append(report.Status, pool.status())
+		fresh := slices.ContainsFunc(pool.shares, func(s *share) bool { return len(s.allowance) == 0 })
+		counted := pool.uncounted(members) == ""
+		if fresh || !counted || pool.overcommitted() {
+			report.Unsettled = spec.Name
+		}
+		urgent, wanted = urgent || fresh && counted || pool.overcommitted(), wanted || pool.cramped()
+	}
+	if wanted || slices.ContainsFunc(quotas, func(quota corev1.ResourceQuota) bool { return trends[quota.UID].doubted }) {
+		report.RetryIn = Lull
+	}
+	var err error
+	if urgent || wanted && still >= Lull {
+		err = b.settle(ctx, tenant.Name, members)
+	}
+	if err == nil {
+		err = b.recount(ctx, quotas, trends)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		report.RetryIn, err = Lull/10, nil
+	}
+	return report, err
+}
+
+func (p *pool) status() croftv1.QuotaStatus {
+	used := amounts{}
+	for name := range p.hard {
+		used[name], _ = p.total(name)
+	}
+	return croftv1.QuotaStatus{Name: string(p.spec.Name), Hard: p.spec.Hard, Used: used.list()}
+}
+
+// observe also says for how long the tenant's use has stood still.
+func (b *Balancer) observe(tenant *croftv1.Tenant, quotas []corev1.ResourceQuota) (history, time.Duration) {
+	stored, _ := b.histories.Load(tenant.Name)
+	before, _ := stored.(history)
+	now, still := history{}, recountLull
+	for i := range quotas {
+		quota := &quotas[i]
+		used, t := amountsOf(quota.Status.Used), before[quota.UID]
+		delete(used, recountKey)
+		if t == nil {
+			t = &trend{used: used, changed: time.Now()}
+		}
+		for name, amount := range used {
+			t.doubted = t.doubted || amount > t.used[name]
+		}
+		if !maps.Equal(used, t.used) {
+			t.used, t.changed = used, time.Now()
+		}
+		// A recount also ends a claim whose write never came.
+		if !t.doubted && slices.ContainsFunc(tenant.Status.QuotaClaims, func(claim croftv1.QuotaClaim) bool { return pending(claim, quota) }) {
+			t.doubted, t.changed = true, time.Now()
+		}
+		now[quota.UID], still = t, min(still, time.Since(t.changed))
+	}
+	b.histories.Store(tenant.Name, now)
+	return now, still
+}
+
+// recount brings back what failed requests hold, which Kubernetes alone would do only every five minutes.
+func (b *Balancer) recount(ctx context.Context, quotas []corev1.ResourceQuota, trends history) error {
+	for i := range quotas {
+		t := trends[quotas[i].UID]
+		if !t.doubted || time.Since(t.changed) < recountLull || quotas[i].Spec.Hard == nil {
+			continue
+		}
+		nudged := quotas[i].DeepCopy()
+		nudged.Spec.Hard[recountKey] = resource.Quantity{}
+		if err := b.Writer.Update(ctx, nudged); err != nil {
+			return err
+		}
+		t.doubted = false
+	}
+	return nil
+}
+
+func (b *Balancer) settle(ctx context.Context, tenant string, members []string) error {
+	books, err := readBooks(ctx, b.Live, tenant)
+	if err != nil {
+		return err
+	}
+	for _, spec := range books.tenant.Spec.Quotas {
+		pool := books.pool(spec)
+		if counted := pool.uncounted(members) == ""; pool.overcommitted() || counted && pool.cramped() {
+			if err := b.redistribute(ctx, books, pool, counted); err != nil {
+				return err
+			}
+		}
+	}
+	return books.record(ctx, b.Writer)
+}
+
+// redistribute lowers first, then claims, and only then raises.
+func (b *Balancer) redistribute(ctx context.Context, books *books, pool *pool, mayRaise bool) error {
+	targets := pool.targets()
+	var claims []croftv1.QuotaClaim
+	var raised []*share
+	for _, s := range pool.shares {
+		lowered := maps.Clone(s.allowance)
+		for name, amount := range lowered {
+			lowered[name] = min(amount, targets[s][name])
+		}
+		if !maps.Equal(lowered, s.allowance) {
+			if err := s.setAllowance(ctx, b.Writer, lowered); err != nil {
+				return err
+			}
+		}
+		if mayRaise && !maps.Equal(targets[s], s.allowance) {
+			claims, raised = append(claims, s.claim(targets[s])), append(raised, s)
+		}
+	}
+	if err := books.record(ctx, b.Writer, claims...); err != nil {
+		return err
+	}
+	for _, s := range raised {
+		// Left undone, the claim would hold its room until the next recount.
+		if failure := s.setAllowance(ctx, b.Writer, targets[s]); failure != nil && !apierrors.IsConflict(failure) {
+			return failure
+		}
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package quota
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// share is one namespace's part in a pool.
+type share struct {
+	quota *corev1.ResourceQuota
+	// used includes what live claims will add.
+	used, allowance amounts
+}
+
+func (s *share) holds(name corev1.ResourceName) int64 { return max(s.used[name], s.allowance[name]) }
+func (s *share) spare(name corev1.ResourceName) int64 { return s.holds(name) - s.used[name] }
+
+// setAllowance fails with a conflict if anything has been admitted since the share was read.
+func (s *share) setAllowance(ctx context.Context, writer client.Writer, allowance amounts) error {
+	changed := s.quota.DeepCopy()
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, AllowanceAnnotation, allowance.String())
+	if err := writer.Update(ctx, changed); err != nil {
+		return err
+	}
+	s.quota, s.allowance = changed, allowance
+	return nil
+}
+
+func (s *share) claim(wanted amounts) croftv1.QuotaClaim {
+	return croftv1.QuotaClaim{Namespace: s.quota.Namespace, Name: s.quota.Name, ResourceVersion: s.quota.ResourceVersion, Amounts: wanted.list()}
+}
+
+func pending(claim croftv1.QuotaClaim, quota *corev1.ResourceQuota) bool {
+	return claim.Namespace == quota.Namespace && claim.Name == quota.Name && claim.ResourceVersion == quota.ResourceVersion
+}
+
+// pool is one of a tenant's quotas at one moment.
+type pool struct {
+	spec   croftv1.TenantQuota
+	hard   amounts
+	shares []*share
+}
+
+func poolOf(spec croftv1.TenantQuota, quotas []corev1.ResourceQuota, claims []croftv1.QuotaClaim) *pool {
+	p := &pool{spec: spec, hard: amountsOf(spec.Hard)}
+	for i := range quotas {
+		quota := &quotas[i]
+		if quota.Name != Name(spec) {
+			continue
+		}
+		s := &share{quota: quota, used: amountsOf(quota.Status.Used), allowance: allowanceOf(quota)}
+		for _, claim := range claims {
+			if pending(claim, quota) {
+				s.used.raiseTo(amountsOf(claim.Amounts))
+			}
+		}
+		p.shares = append(p.shares, s)
+	}
+	slices.SortFunc(p.shares, func(a, b *share) int { return cmp.Compare(a.quota.Namespace, b.quota.Namespace) })
+	return p
+}
+
+func (p *pool) in(namespace string) *share {
+	if i := slices.IndexFunc(p.shares, func(s *share) bool { return s.quota.Namespace == namespace }); i >= 0 {
+		return p.shares[i]
+	}
+	return nil
+}
+
+// uncounted names a namespace whose use is not known yet, if there is one.
+func (p *pool) uncounted(namespaces []string) string {
+	for _, namespace := range namespaces {
+		if s := p.in(namespace); s == nil || !Counted(p.spec, s.quota) {
+			return namespace
+		}
+	}
+	return ""
+}
+
+func (p *pool) total(name corev1.ResourceName) (used, held int64) {
+	for _, s := range p.shares {
+		used, held = used+s.used[name], held+s.holds(name)
+	}
+	return used, held
+}
+
+// overcommitted holds when allowances promise what is not there, as after the pool was lowered or a namespace joined.
+func (p *pool) overcommitted() bool {
+	for name, hard := range p.hard {
+		_, held := p.total(name)
+		if held > hard && slices.ContainsFunc(p.shares, func(s *share) bool { return s.allowance[name] > 0 }) {
+			return true
+		}
+	}
+	return false
+}
+
+// targets gives each share what it uses and an equal part of what is free, the busiest taking the remainder.
+// A pool that is overdrawn allows nothing, or a namespace could regain what it lets go.
+func (p *pool) targets() map[*share]amounts {
+	targets, limit := map[*share]amounts{}, amountsOf(namespaceLimit(p.spec))
+	for _, s := range p.shares {
+		// What is not pooled is left to the ResourceQuota's own limit.
+		targets[s] = maps.Clone(limit)
+	}
+	for name, hard := range p.hard {
+		used, _ := p.total(name)
+		free, count := hard-used, int64(len(p.shares))
+		busiest := slices.SortedStableFunc(slices.Values(p.shares), func(a, b *share) int { return cmp.Compare(b.used[name], a.used[name]) })
+		for rank, s := range busiest {
+			target := s.used[name] + free/count
+			if free < 0 {
+				target = 0
+			} else if int64(rank) < free%count {
+				target++
+			}
+			targets[s][name] = min(target, limit[name])
+		}
+	}
+	return targets
+}
+
+// cramped holds when a share has under half of the room that is due to it. Smaller differences are not worth a write.
+func (p *pool) cramped() bool {
+	for s, target := range p.targets() {
+		for name, due := range target {
+			has, set := s.allowance[name]
+			if !set || has < due && has-s.used[name] < (due-s.used[name]+1)/2 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// books are a tenant's claims and ResourceQuotas. They are read live and in that order: a
+// claim that is missed fails the write of the books, and one that has ended shows in its quota.
+type books struct {
+	tenant *croftv1.Tenant
+	quotas []corev1.ResourceQuota
+	// stored is the number of claims that were read, ended ones included.
+	stored int
+}
+
+func readBooks(ctx context.Context, live client.Reader, tenantName string) (*books, error) {
+	tenant, quotas := &croftv1.Tenant{}, &corev1.ResourceQuotaList{}
+	if err := live.Get(ctx, client.ObjectKey{Name: tenantName}, tenant); err != nil {
+		return nil, err
+	}
+	if err := live.List(ctx, quotas, client.MatchingLabels{croftv1.ManagedForLabel: tenantName}); err != nil {
+		return nil, err
+	}
+	b := &books{tenant: tenant, quotas: quotas.Items, stored: len(tenant.Status.QuotaClaims)}
+	tenant.Status.QuotaClaims = slices.DeleteFunc(tenant.Status.QuotaClaims, func(claim croftv1.QuotaClaim) bool {
+		return !slices.ContainsFunc(b.quotas, func(quota corev1.ResourceQuota) bool { return pending(claim, &quota) })
+	})
+	return b, nil
+}
+
+func (b *books) pool(spec croftv1.TenantQuota) *pool {
+	return poolOf(spec, b.quotas, b.tenant.Status.QuotaClaims)
+}
+
+// record adds claims, and drops those that have ended.
+func (b *books) record(ctx context.Context, writer client.Client, claims ...croftv1.QuotaClaim) error {
+	if len(claims) == 0 && len(b.tenant.Status.QuotaClaims) == b.stored {
+		return nil
+	}
+	b.tenant.Status.QuotaClaims = append(b.tenant.Status.QuotaClaims, claims...)
+	b.stored = len(b.tenant.Status.QuotaClaims)
+	return writer.Status().Update(ctx, b.tenant)
+}

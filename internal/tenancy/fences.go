@@ -1,0 +1,119 @@
+package tenancy
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/quota"
+	"github.com/croft-dev/croft/internal/rules"
+)
+
+const isolationPolicy = "croft-isolation"
+
+// fences are the quotas and the network policy of one namespace.
+func fences(tenant *croftv1.Tenant, namespace string, platform config.Tenancy) []client.Object {
+	var objects []client.Object
+	for _, pool := range tenant.Spec.Quotas {
+		objects = append(objects, quota.For(tenant.Name, pool, namespace))
+	}
+	if rules.Isolated(tenant) {
+		objects = append(objects, &networkingv1.NetworkPolicy{
+			ObjectMeta: managed(tenant.Name, namespace, isolationPolicy),
+			Spec: networkingv1.NetworkPolicySpec{
+				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+				Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: admittedPeers(tenant, platform)}},
+			},
+		})
+	}
+	return objects
+}
+
+func admittedPeers(tenant *croftv1.Tenant, platform config.Tenancy) []networkingv1.NetworkPolicyPeer {
+	peers := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}
+	if tenant.Spec.Network.Isolation == croftv1.IsolationTenant {
+		peers = []networkingv1.NetworkPolicyPeer{ofTenant(tenant.Name)}
+	}
+	for _, peer := range tenant.Spec.Network.AllowFrom {
+		switch {
+		case peer.Namespaces != nil:
+			peers = append(peers, unmanaged(peer.Namespaces))
+		case peer.CIDR != "":
+			peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: peer.CIDR}})
+		default:
+			peers = append(peers, ofTenant(string(peer.Tenant)))
+		}
+	}
+	for i := range platform.AllowFromNamespaces {
+		peers = append(peers, unmanaged(&platform.AllowFromNamespaces[i]))
+	}
+	return peers
+}
+
+func ofTenant(name string) networkingv1.NetworkPolicyPeer {
+	return networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{croftv1.TenantLabel: name}}}
+}
+
+// unmanaged narrows a selector, because an owner can give its own namespace any label.
+func unmanaged(selector *metav1.LabelSelector) networkingv1.NetworkPolicyPeer {
+	selector = selector.DeepCopy()
+	selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: croftv1.TenantLabel, Operator: metav1.LabelSelectorOpDoesNotExist})
+	return networkingv1.NetworkPolicyPeer{NamespaceSelector: selector}
+}
+
+// mayOpen holds once a namespace's fences are in force. One that is open stays so while they change.
+func mayOpen(tenant *croftv1.Tenant, namespace string, existing map[objectKey]client.Object, opened map[string]bool) bool {
+	if opened[namespace] {
+		return true
+	}
+	if _, isolated := existing[objectKey{"NetworkPolicy", namespace, isolationPolicy}]; rules.Isolated(tenant) && !isolated {
+		return false
+	}
+	return !slices.ContainsFunc(tenant.Spec.Quotas, func(pool croftv1.TenantQuota) bool {
+		made, exists := existing[objectKey{"ResourceQuota", namespace, quota.Name(pool)}].(*corev1.ResourceQuota)
+		return !exists || !quota.Counted(pool, made)
+	})
+}
+
+// sortKept indexes what Croft keeps for a tenant, and picks out the namespaces with access, and the quotas.
+func sortKept(objects []client.Object) (existing map[objectKey]client.Object, opened map[string]bool, quotas []corev1.ResourceQuota) {
+	existing, opened = map[objectKey]client.Object{}, map[string]bool{}
+	for _, object := range objects {
+		existing[keyOf(object)] = object
+		switch object := object.(type) {
+		case *rbacv1.RoleBinding:
+			opened[object.Namespace] = true
+		case *corev1.ResourceQuota:
+			quotas = append(quotas, *object)
+		}
+	}
+	return existing, opened, quotas
+}
+
+// PoolMembers lists, from the manager's cache, the namespaces that must be counted into a tenant's pools.
+func PoolMembers(ctx context.Context, cached client.Reader, instanceNamespace, tenant string) ([]string, error) {
+	var labelled corev1.NamespaceList
+	err := cached.List(ctx, &labelled, client.MatchingFields{tenantIndex: tenant}, client.UnsafeDisableDeepCopy)
+	var names []string
+	for i := range labelled.Items {
+		if namespace := &labelled.Items[i]; namespace.DeletionTimestamp == nil && mayJoin(instanceNamespace, namespace.Name) {
+			names = append(names, namespace.Name)
+		}
+	}
+	return names, err
+}
+
+// fencesLeft keeps the fences of a namespace that is being deleted, in which Pods may still run.
+func fencesLeft(kept []client.Object, namespace string) []client.Object {
+	return slices.DeleteFunc(slices.Clone(kept), func(object client.Object) bool {
+		_, grants := object.(*rbacv1.RoleBinding)
+		return grants || object.GetNamespace() != namespace
+	})
+}
