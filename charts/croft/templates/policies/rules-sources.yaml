@@ -9,8 +9,8 @@ spec:
   {{- range $prefix, $object := dict "new" "object" "old" "oldObject" }}
   - name: {{ $prefix }}URLs
     expression: >-
-      [dyn({{ $object }}.spec.source)].map(s, [s.?git.?url.orValue(''), s.?oci.?url.orValue(''), s.?chart.?repo.orValue('')])[0].map(url,
-      url != '', string(url).split('?')[0].split('#')[0])
+      [dyn({{ $object }}.spec.source)].map(s, [string(s.?git.?url.orValue('')), string(s.?oci.?url.orValue('')), string(s.?chart.?repo.orValue(''))])[0].map(url,
+      url != '', url.split('?')[0].split('#')[0])
   {{- end }}
   # A server would resolve dots and escapes to a path other than the one that was matched.
   - name: problems

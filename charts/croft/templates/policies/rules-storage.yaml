@@ -20,7 +20,7 @@ spec:
   - name: classes
     expression: >-
       {{- include "croft.cel.judge" (list "storage-classes" "storage classes" "the claim uses"
-        "@.map(c, has(c.spec.storageClassName) || variables.isClaim, [c.spec.?storageClassName.orValue(''), c.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'].orValue(''), c.spec.?volumeName.orValue('')]).map(c, c[0] != '' || c[1] == '' && c[2] == '', c[0]) + @.map(c, c.?metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'].hasValue(), c.metadata.annotations['volume.beta.kubernetes.io/storage-class'])"
+        "@.map(c, has(c.spec.storageClassName) || variables.isClaim, [string(c.spec.?storageClassName.orValue('')), string(c.?metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'].orValue('')), string(c.spec.?volumeName.orValue(''))]).map(c, c[0] != '' || c[1] == '' && c[2] == '', c[0]) + @.map(c, c.?metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'].hasValue(), string(c.metadata.annotations['volume.beta.kubernetes.io/storage-class']))"
         "variables.newClaims" "variables.oldClaims") | nindent 6 }}
   - name: volumes
     expression: >-
