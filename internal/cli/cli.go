@@ -64,6 +64,7 @@ func NewRoot() *cobra.Command {
 		newRender(),
 		newPush(),
 		newStatus(),
+		newTenant(),
 		newVersion(),
 	)
 	return root

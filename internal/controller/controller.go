@@ -77,7 +77,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings); err != nil {
 			return err
 		}
-		if err := admission.Setup(ctx, mgr, webhooks, guard); err != nil {
+		if err := admission.Setup(ctx, mgr, webhooks, guard); ctx.Err() != nil {
+			return nil // It was stopped while starting.
+		} else if err != nil {
 			return err
 		}
 	}

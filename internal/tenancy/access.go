@@ -71,7 +71,7 @@ func clusterAccess(tenant *croftv1.Tenant, guard GuardState) []client.Object {
 // namespaceAccess is what owners and members hold in one namespace.
 func namespaceAccess(tenant *croftv1.Tenant, namespace string, guard GuardState) []client.Object {
 	var objects []client.Object
-	holders := roleHolders(tenant)
+	holders := RoleHolders(tenant)
 	for _, role := range slices.Sorted(maps.Keys(holders)) {
 		objects = append(objects, roleBinding(managed(tenant.Name, namespace, "croft:"+tenant.Name+":"+role), role, holders[role]))
 	}
@@ -83,7 +83,8 @@ func namespaceAccess(tenant *croftv1.Tenant, namespace string, guard GuardState)
 	return objects
 }
 
-func roleHolders(tenant *croftv1.Tenant) map[string][]rbacv1.Subject {
+// RoleHolders maps each ClusterRole to those who hold it in the tenant's namespaces.
+func RoleHolders(tenant *croftv1.Tenant) map[string][]rbacv1.Subject {
 	holders := map[string][]rbacv1.Subject{}
 	grant := func(subject croftv1.Subject, roles []croftv1.RoleName) {
 		for _, role := range roles {

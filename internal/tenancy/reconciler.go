@@ -222,7 +222,7 @@ func (r *reconciler) judge(ctx context.Context, tenant *croftv1.Tenant, terms te
 }
 
 func (r *reconciler) missingRole(ctx context.Context, tenant *croftv1.Tenant) string {
-	for _, role := range slices.Sorted(maps.Keys(roleHolders(tenant))) {
+	for _, role := range slices.Sorted(maps.Keys(RoleHolders(tenant))) {
 		if apierrors.IsNotFound(r.cached.Get(ctx, client.ObjectKey{Name: role}, &rbacv1.ClusterRole{})) {
 			return role
 		}

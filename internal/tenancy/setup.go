@@ -145,7 +145,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		}),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, namesIndex, func(o client.Object) []string { return reservedNames(o.(*croftv1.Tenant)) }),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, rolesIndex, func(o client.Object) (roles []string) {
-			for role := range roleHolders(o.(*croftv1.Tenant)) {
+			for role := range RoleHolders(o.(*croftv1.Tenant)) {
 				roles = append(roles, role)
 			}
 			return roles

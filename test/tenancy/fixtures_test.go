@@ -154,7 +154,9 @@ func app(more string) string { return running("quay.io/oil/web:1") + ", " + more
 
 func pod(spec string) object { return object{"v1", "Pod", "", "spec: {" + spec + "}"} }
 
-func template(spec string) string { return "template: {metadata: {labels: {app: web}}, spec: {" + spec + "}}" }
+func template(spec string) string {
+	return "template: {metadata: {labels: {app: web}}, spec: {" + spec + "}}"
+}
 
 func scaled(replicas int, spec string) object {
 	return object{"apps/v1", "Deployment", "", fmt.Sprintf("spec: {replicas: %d, selector: {matchLabels: {app: web}}, %s}", replicas, template(spec))}

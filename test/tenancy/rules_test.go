@@ -179,7 +179,9 @@ func TestImageVolumes(t *testing.T) {
 	mounting := func(image string) object {
 		return custom("Workload", template(app("volumes: [{name: model, image: {reference: "+image+"}}]")))
 	}
-	Eventually(t, func() error { return Forbidden(oil.try(t, mounting("weights")), `volume "model" uses docker.io/library/weights`) })
+	Eventually(t, func() error {
+		return Forbidden(oil.try(t, mounting("weights")), `volume "model" uses docker.io/library/weights`)
+	})
 	Must(t, oil.try(t, mounting("quay.io/oil/weights")))
 }
 
@@ -270,7 +272,9 @@ func TestRequiredAndDeniedMetadata(t *testing.T) {
 	Must(t, Forbidden(oil.apply(t, "web", service("")), "requires the label team"))
 
 	dev := namespace(oil.name + "-dev")
-	Eventually(t, func() error { return Forbidden(oil.owner.Create(t.Context(), dev), "requires the label env=regex:dev|prod") })
+	Eventually(t, func() error {
+		return Forbidden(oil.owner.Create(t.Context(), dev), "requires the label env=regex:dev|prod")
+	})
 	dev.Labels, dev.Annotations = map[string]string{"env": "dev"}, map[string]string{"scheduler.alpha.kubernetes.io/node-selector": ""}
 	Must(t, Forbidden(oil.owner.Create(t.Context(), dev), "denies the annotation scheduler"))
 	dev.Annotations = nil
@@ -342,7 +346,9 @@ func TestOnlyThePlatformWritesTenants(t *testing.T) {
 	bed.Apply(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s},
 rules: [{apiGroups: [croft.dev], resources: [tenants], verbs: [create, get, patch, delete]}]}`, role)
 	editor, oil := bindClusterWide(t, role, "ci", Name("editor")), newTeam(t)
-	Eventually(t, func() error { return Forbidden(editor.Create(t.Context(), Named[croftv1.Tenant]("", Name("mine"))), "verb administer") })
+	Eventually(t, func() error {
+		return Forbidden(editor.Create(t.Context(), Named[croftv1.Tenant]("", Name("mine"))), "verb administer")
+	})
 	Must(t, Forbidden(Patch(t, editor, oil.tenant(), `{"spec":{"roles":["cluster-admin"]}}`), "verb administer"))
 	Must(t, Forbidden(editor.Delete(t.Context(), oil.tenant()), "verb administer"))
 }
