@@ -56,6 +56,9 @@ func (o renderOptions) run(command *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	renderer := &render.Standalone{Pool: render.NewPool(o.limits), Fetcher: o.fetcher}
+	defer renderer.Pool.Close()
+	renderer.Pool.Warm()
 	tree, err := source.ReadFolder(command.Context(), found.root, o.fetcher.Limits, nil)
 	if err != nil {
 		return err
@@ -64,8 +67,6 @@ func (o renderOptions) run(command *cobra.Command, path string) error {
 	if inputs.Keys, err = readFiles(o.keys); err != nil {
 		return err
 	}
-	renderer := &render.Standalone{Pool: render.NewPool(o.limits), Fetcher: o.fetcher}
-	defer renderer.Pool.Close()
 	result, err := renderer.Objects(command.Context(), inputs, request)
 	if err != nil {
 		return err

@@ -20,8 +20,9 @@ const renderRetry = 20 * time.Second
 
 // attempt is a render in the background, so that no worker waits for it.
 type attempt struct {
-	key string
-	job *render.Job
+	key  string
+	view source.View
+	job  *render.Job
 }
 
 // failedRender keeps a render that failed from being run again on the same input.
@@ -88,8 +89,14 @@ func (u *run) render(ctx context.Context, inputs render.Inputs, request render.R
 		var err error
 		// A commit that leaves alone what has been read so far does not restart the render.
 		done = current.job.Done()
-		if holds, err = current.job.Reads().Hold(inputs); err != nil {
+		reads := current.job.Reads()
+		if holds, err = reads.Hold(inputs); err != nil {
 			return u.awaitRemote(err)
+		}
+		if !done && !current.view.Equal(inputs.View) {
+			// It may yet read a file that has changed, and nothing would announce that.
+			holds = holds && len(reads) > 0
+			u.retryAfter(time.Second)
 		}
 	}
 	if holds && done {
@@ -98,7 +105,7 @@ func (u *run) render(ctx context.Context, inputs render.Inputs, request render.R
 	if !holds {
 		u.stopRendering()
 		wake, sync := u.wake, u.key
-		u.rendering = &attempt{key, u.Renderer.Start(ctx, u.renderOwner(), inputs, request, func() { wake(sync) })}
+		u.rendering = &attempt{key, inputs.View, u.Renderer.Start(ctx, u.renderOwner(), inputs, request, func() { wake(sync) })}
 	}
 	u.undecided = true
 	return condition.Waiting(croftv1.ReasonProgressing, "rendering %s", inputs.View.Revision())

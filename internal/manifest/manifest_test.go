@@ -32,6 +32,8 @@ func TestParseAndPlace(t *testing.T) {
 		crd + "{apiVersion: x.io/v1, kind: W, metadata: {name: w, namespace: b}}":                 `"metadata":{"name":"w"}`,
 		"{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Pod, metadata: {name: a}}]}": `[{"apiVersion":"v1","kind":"Pod"`,
 		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {k: v}}":                 `"data":{"k":"dg=="}`,
+		head + "metadata: {name: a}\ndata:\n  a: >\n    one\n      two\n    three\n":              `"a":"one\n  two\nthree\n"`,
+		head + "metadata: {name: a}\ndata: {a: }":                                                 `"data":{"a":null}`,
 		"replicas: 2\n---\n---\nstages: [test]":                                                   "[]",
 		"a: b\n---\nkind: Pod\nmetadata: {name: a}":                                               "f.yaml:3: the Pod needs an apiVersion",
 		"apiVersion: v1\nKind: Pod\nmetadata: {name: a}":                                          "f.yaml:1: the object has no kind",

@@ -66,7 +66,7 @@ func parseDocument(file string, document *yaml.Node) ([]Object, error) {
 		return nil, syntaxError(origin, err)
 	}
 	// Kubernetes' own converter then gives each value the type that kubectl gives it.
-	keepMergeKeysPlain(root)
+	Steady(root)
 	text, err := yaml.Marshal(root)
 	if err == nil {
 		text, err = sigsyaml.YAMLToJSON(text)
@@ -77,13 +77,20 @@ func parseDocument(file string, document *yaml.Node) ([]Object, error) {
 	return ParseJSON(text, origin)
 }
 
-// keepMergeKeysPlain stops the encoder from writing "!!merge <<".
-func keepMergeKeysPlain(node *yaml.Node) {
-	if node.Tag == "!!merge" {
+// Steady readies a node to be encoded with its meaning intact. Left alone, the encoder writes "!!merge <<",
+// adds lines to some block scalars, and turns an empty value in braces into a string.
+func Steady(node *yaml.Node) {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	switch {
+	case node.Tag == "!!merge":
 		node.Tag = ""
+	case node.Tag == "!!null" && node.Kind == yaml.ScalarNode:
+		node.Value = "null"
+	case node.Kind == yaml.ScalarNode && strings.Contains(node.Value, "\n"):
+		node.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		keepMergeKeysPlain(child)
+		Steady(child)
 	}
 }
 

@@ -1,11 +1,9 @@
 package render
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -69,30 +67,17 @@ func (d *kustomizeDisk) build() ([]manifest.Object, error) {
 
 // restore takes off a resource what was put on it for the build, and says where it was written.
 func (d *kustomizeDisk) restore(item *resource.Resource) (manifest.Origin, error) {
-	origin := manifest.Origin{File: d.show(d.top)}
-	from, err := item.GetOrigin()
-	if err != nil {
-		return origin, err
-	} else if from != nil {
-		origin.File = d.show(path.Join(d.top, cmp.Or(from.Path, from.ConfiguredIn)))
-	}
 	annotations := item.GetAnnotations()
-	if d.addedOrigins {
-		delete(annotations, "config.kubernetes.io/origin")
-	}
-	if index, err := strconv.Atoi(annotations[markAnnotation]); err == nil && index >= 0 && index < len(d.marks) {
-		if origin = d.marks[index].origin; item.GetNamespace() == "" && d.marks[index].namespace != "" {
-			err = item.SetNamespace(d.marks[index].namespace)
-		}
-		if err != nil {
-			return origin, err
-		}
+	marked := d.findMark(annotations[markAnnotation], item.GetKind(), item.GetName())
+	var err error
+	if item.GetNamespace() == "" && marked.namespace != "" {
+		err = item.SetNamespace(marked.namespace)
 	}
 	delete(annotations, markAnnotation)
 	if strings.Contains(item.GetName(), namelessMark) {
-		err = item.PipeE(kyaml.Lookup("metadata"), kyaml.Clear("name"))
+		err = errors.Join(err, item.PipeE(kyaml.Lookup("metadata"), kyaml.Clear("name")))
 	}
-	return origin, errors.Join(err, item.SetAnnotations(annotations))
+	return marked.origin, errors.Join(err, item.SetAnnotations(annotations))
 }
 
 // explain prefers a cause with file and line to kustomize's own chain of wrapped errors.

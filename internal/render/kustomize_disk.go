@@ -37,7 +37,6 @@ type kustomizeDisk struct {
 	last, missing string
 	lastData      []byte
 	refused       error
-	addedOrigins  bool
 	customSchema  bool
 }
 

@@ -37,6 +37,32 @@ func (d *kustomizeDisk) newMark(m mark) string {
 	return strconv.Itoa(len(d.marks) - 1)
 }
 
+// findMark falls back on the name for an object that could not be marked. An overlay may have added to that, so the longest within it wins.
+func (d *kustomizeDisk) findMark(annotation, kind, name string) mark {
+	if index, err := strconv.Atoi(annotation); err == nil && index >= 0 && index < len(d.marks) {
+		return d.marks[index]
+	}
+	best := mark{origin: manifest.Origin{File: d.show(d.top)}}
+	for _, marked := range d.marks {
+		if marked.kind == kind && strings.Contains(name, marked.name) && len(marked.name) > len(best.name) {
+			best = marked
+		}
+	}
+	return best
+}
+
+// markGenerators notes the line of each generator. What they make is then found by its name.
+func (d *kustomizeDisk) markGenerators(file string, data []byte) {
+	documents, _ := manifest.Documents(data)
+	for _, root := range documents {
+		for field, kind := range map[string]string{"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"} {
+			for _, entry := range manifest.Field(root, field).Content {
+				d.newMark(mark{origin: manifest.Origin{File: file, Line: entry.Line}, kind: kind, name: manifest.Field(entry, "name").Value})
+			}
+		}
+	}
+}
+
 // addObjects makes a file of objects in a folder, and returns its name.
 func (d *kustomizeDisk) addObjects(dir string, objects []manifest.Object, namespace string, fromChart bool) (string, error) {
 	var file bytes.Buffer
@@ -82,6 +108,7 @@ func (d *kustomizeDisk) markFile(file string, data []byte) ([]byte, error) {
 		if root.ShortTag() == "!!null" {
 			continue
 		}
+		manifest.Steady(root)
 		d.markNode(root, file)
 		if err := encoder.Encode(root); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
@@ -91,7 +118,7 @@ func (d *kustomizeDisk) markFile(file string, data []byte) ([]byte, error) {
 		return nil, nil
 	}
 	err = encoder.Close()
-	return bytes.ReplaceAll(marked.Bytes(), []byte("!!merge <<"), []byte("<<")), err
+	return marked.Bytes(), err
 }
 
 func hasAlias(node *yaml.Node) bool {

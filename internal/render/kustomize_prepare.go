@@ -14,7 +14,7 @@ import (
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
-// prepare rewrites a kustomization so that it needs neither git nor helm, and has the top one record where each object comes from.
+// prepare rewrites a kustomization so that it needs neither git nor helm.
 func (d *kustomizeDisk) prepare(name string, data []byte) ([]byte, error) {
 	shown, dir := d.show(name), path.Dir(name)
 	if _, err := manifest.Parse(shown, data); err != nil && !strings.Contains(err.Error(), "Kustomization") && !strings.Contains(err.Error(), "Component") {
@@ -42,18 +42,14 @@ func (d *kustomizeDisk) prepare(name string, data []byte) ([]byte, error) {
 		d.resources[path.Join(dir, entry)] = namespace
 	}
 	d.customSchema = d.customSchema || len(kustomization.OpenAPI) > 0
-	if len(kustomization.BuildMetadata) == 0 {
-		// Without its empty lists, it might count as empty. Below the top, this field is overwritten.
-		kustomization.BuildMetadata = []string{types.OriginAnnotations}
-	}
+	d.markGenerators(shown, data)
+	// Written without its empty lists, it might count as empty.
+	kustomization.MetaData = cmp.Or(kustomization.MetaData, &types.ObjectMeta{})
 	return json.Marshal(kustomization)
 }
 
 // extend adds to the top kustomization, as Flux does.
 func (d *kustomizeDisk) extend(top *types.Kustomization) error {
-	if d.addedOrigins = !slices.Contains(top.BuildMetadata, types.OriginAnnotations); d.addedOrigins {
-		top.BuildMetadata = append(top.BuildMetadata, types.OriginAnnotations)
-	}
 	if d.extra == nil {
 		return nil
 	}

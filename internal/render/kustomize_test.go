@@ -23,6 +23,10 @@ spec:
   selector:
     <<: *labels
     tier: front
+  note: >
+    folded
+      and indented
+    text
 `,
 	"extra/kustomization.yaml": "kind: Component\ncommonAnnotations: {extra: 'yes'}",
 }
@@ -52,7 +56,14 @@ replacements: [{source: {kind: Service, fieldPath: metadata.name}, targets: [{se
 		"empty.yaml": "# nothing yet\n",
 		"list.yaml":  "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: listed}, data: {key: x}}\n",
 	})).at("prod")
-	a.render().from("p-web", "base/web.yaml:2").from("p-listed", "prod/list.yaml:4").match(kustomizeBuild(t, a.dir, "prod"), "target")
+	a.render().from("p-web", "base/web.yaml:2").from("p-listed", "prod/list.yaml:4").from("p-shared", "base/web.yaml:15").match(kustomizeBuild(t, a.dir, "prod"), "target")
+}
+
+func TestGeneratedObjectsHaveALine(t *testing.T) {
+	t.Parallel()
+	newApp(t, Files{"kustomization.yaml": "namePrefix: p-\ngeneratorOptions: {disableNameSuffixHash: true}\nsecretGenerator:\n- {name: s, literals: [a=1]}"}).
+		render().from("p-s", "kustomization.yaml:4")
+	Must(t, Equal("the objects of an empty list", len(newApp(t, Files{"kustomization.yaml": "resources: []"}).render().all), 0))
 }
 
 func TestHelmChartsMatchKustomize(t *testing.T) {

@@ -59,6 +59,14 @@ func NewPool(limits Limits) *Pool {
 	}
 }
 
+// Warm starts a worker for a render that is about to be asked for.
+func (p *Pool) Warm() {
+	// The render will start its own, and say why that fails.
+	if worker, err := startProcess(); err == nil {
+		go p.park(worker)
+	}
+}
+
 // Close ends the idle workers.
 func (p *Pool) Close() { close(p.closed) }
 

@@ -67,7 +67,6 @@ func decryptDocuments(documents []*yaml.Node, unwrap Unwrapper) (secrets []strin
 const commentTag = "!comment"
 
 func (o *opener) walk(node *yaml.Node, keys []string) error {
-	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
 	switch node.Kind {
 	case yaml.ScalarNode:
 		return o.openScalar(node, keys)
@@ -77,7 +76,6 @@ func (o *opener) walk(node *yaml.Node, keys []string) error {
 	for i, child := range node.Content {
 		below := keys
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			child.HeadComment, child.LineComment, child.FootComment = "", "", ""
 			continue
 		} else if node.Kind == yaml.MappingNode {
 			below = append(slices.Clip(keys), node.Content[i-1].Value)
@@ -137,6 +135,7 @@ func encode(name string, documents []*yaml.Node, wasJSON bool) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	for _, root := range documents {
+		manifest.Steady(root)
 		if err := encoder.Encode(root); err != nil {
 			return nil, errors.New("its decrypted content cannot be written as YAML")
 		}
