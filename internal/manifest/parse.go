@@ -199,6 +199,9 @@ func syntaxError(origin Origin, err error) error {
 	if strings.HasPrefix(message, "invalid map key") {
 		message = "a key is itself a map; look for an unquoted {{ template }}"
 	}
+	if strings.Contains(message, "cannot start any token") {
+		message += "; look for a tab in the indentation, or an unquoted `, @ or %"
+	}
 	return fmt.Errorf("%s: %s", origin, message)
 }
 

@@ -23,10 +23,6 @@ spec:
   selector:
     <<: *labels
     tier: front
-  note: >
-    folded
-      and indented
-    text
 `,
 	"extra/kustomization.yaml": "kind: Component\ncommonAnnotations: {extra: 'yes'}",
 }
@@ -64,6 +60,13 @@ func TestGeneratedObjectsHaveALine(t *testing.T) {
 	newApp(t, Files{"kustomization.yaml": "namePrefix: p-\ngeneratorOptions: {disableNameSuffixHash: true}\nsecretGenerator:\n- {name: s, literals: [a=1]}"}).
 		render().from("p-s", "kustomization.yaml:4")
 	Must(t, Equal("the objects of an empty list", len(newApp(t, Files{"kustomization.yaml": "resources: []"}).render().all), 0))
+}
+
+// Here kustomize build itself is wrong: it adds an empty line.
+func TestFoldedTextStaysAsWritten(t *testing.T) {
+	t.Parallel()
+	newApp(t, Files{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("a", ">\n    one\n      two\n    three")}).
+		render().want("a", "data.key", `"one\n  two\nthree\n"`)
 }
 
 func TestHelmChartsMatchKustomize(t *testing.T) {

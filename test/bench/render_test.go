@@ -20,6 +20,9 @@ import (
 	"github.com/croft-dev/croft/internal/testbed/tool"
 )
 
+// A pool starts this binary as its worker.
+func init() { render.ServeIfWorker() }
+
 func renderedApp(name, image string) string {
 	return fmt.Sprintf(`---
 apiVersion: apps/v1
