@@ -28,6 +28,11 @@ const (
 	RequestedAtAnnotation = "croft.dev/requested-at"
 	// IdentityAnnotation confirms that a Sync may run as the user that it names.
 	IdentityAnnotation = "croft.dev/identity"
+	// ApprovedAnnotation approves the pending plan whose id it holds.
+	ApprovedAnnotation = "croft.dev/approved"
+	// RollbackAnnotation asks for a rollback whenever its value changes. That is the id of a
+	// release, or "none" to lift a rollback, and then optionally @ and any text.
+	RollbackAnnotation = "croft.dev/rollback"
 )
 
 // Marks on the objects that a Sync applies. They lie outside the guarded
@@ -37,6 +42,8 @@ const (
 	AppliedByLabel = "delivery.croft.dev/instance"
 	// SyncAnnotation is the namespace/name of the Sync that applied an object.
 	SyncAnnotation = "delivery.croft.dev/sync"
+	// HookRunAnnotation tells one run of a hook from the next.
+	HookRunAnnotation = "delivery.croft.dev/run"
 )
 
 // CascadeFinalizer is held by a Tenant or a Sync whose deletionPolicy is Delete.

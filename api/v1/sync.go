@@ -47,6 +47,41 @@ type SyncSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
+	// DependsOn holds back each new render until these are healthy.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+
+	// Health says how long objects may take, and how to judge custom kinds.
+	Health HealthSpec `json:"health,omitzero"`
+
+	// Ignore names fields that keep their live value.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+
+	// Force recreates an object when a change to it is refused for an immutable field.
+	Force bool `json:"force,omitempty"`
+
+	// Drift is Repair, the default, or Report, which lists drift in the status and leaves it.
+	Drift DriftMode `json:"drift,omitempty"`
+
+	// Approval Manual holds each changed render until croft approve. The default is Automatic.
+	Approval ApprovalMode `json:"approval,omitempty"`
+
+	// Windows say when a changed render may be applied. Drift repair and rollbacks pass them.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	Windows []Window `json:"windows,omitempty"`
+
+	// AutoRollback returns to the last healthy render when a new one fails.
+	AutoRollback bool `json:"autoRollback,omitempty"`
+
+	// Notify says whom to tell of what becomes of the Sync.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	Notify []Notification `json:"notify,omitempty"`
+
 	// Prune deletes the objects that the source no longer holds.
 	// +kubebuilder:default=true
 	Prune *bool `json:"prune,omitempty"`
@@ -84,6 +119,20 @@ type SyncStatus struct {
 	// DefaultIdentity is the user that a Sync in this namespace runs as when it
 	// names no ServiceAccount, as last seen.
 	DefaultIdentity string `json:"defaultIdentity,omitempty"`
+
+	// Pending is the plan that waits for croft approve.
+	Pending *PendingPlan `json:"pending,omitempty"`
+
+	// History lists the latest renders that were put in force, newest first.
+	// +listType=atomic
+	History []Release `json:"history,omitempty"`
+
+	// Drifted names the first objects that differ from the source, when drift is Report.
+	// +listType=atomic
+	Drifted []string `json:"drifted,omitempty"`
+
+	// LastHandledRollback is the last value of croft.dev/rollback that was acted on.
+	LastHandledRollback string `json:"lastHandledRollback,omitempty"`
 
 	// LastHandledRequest is the last value of croft.dev/requested-at that was acted on.
 	LastHandledRequest string `json:"lastHandledRequest,omitempty"`

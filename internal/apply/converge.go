@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
 )
@@ -22,89 +23,142 @@ type Peers interface {
 	ChildHealth(ref manifest.Ref, generation int64) Health
 }
 
+// Settings are the parts of a Sync's spec that steer a pass.
+type Settings struct {
+	// TargetNamespace is created if it is missing.
+	TargetNamespace string
+	Force           bool
+	Ignore          []croftv1.IgnoreRule
+	// ReportOnly leaves drift alone.
+	ReportOnly bool
+	Judge      *Judge
+}
+
 // Work is what a pass is to bring about.
 type Work struct {
-	Plan *plan.Plan
-	// Inventory must expect the plan. The pass updates it.
+	Settings
+	Plan     *plan.Plan
+	Schedule plan.Schedule
+	// Inventory must expect the schedule. The pass updates it, and Hooks.
 	Inventory plan.Inventory
-	Peers     Peers
+	Hooks     plan.HookRuns
+	// Run tells this release's hooks from those of any other.
+	Run   string
+	Peers Peers
 	// Reapply applies even what seems unchanged.
 	Reapply bool
 }
 
-// pass is one run over a plan.
+// pass is one run over a schedule.
 type pass struct {
 	*Session
 	Work
-	health   map[manifest.Ref]Health
-	report   Report
-	awaiting sync.Mutex
+	health map[manifest.Ref]Health
+	// refused holds what the rehearsal found.
+	refused map[*plan.Step]Health
+	// unready is the first step that is not healthy, which holds back the waves after its own.
+	unready *plan.Step
+	report  Report
+
+	// foreign guards the memos of objects outside the plan, which the steps of a stage share.
+	foreign    sync.Mutex
+	targetOnce sync.Once
+	targetMade bool
 }
 
 // result is what became of one step.
 type result struct {
-	entry  plan.Entry
-	action Action
-	health Health
+	entry   plan.Entry
+	action  Action
+	health  Health
+	hook    plan.HookRun
+	drifted bool
 }
 
-// Converge applies what has changed, repairs what has drifted, and judges the health of everything.
+// Converge applies what has changed, repairs what has drifted, runs hooks, and judges the health of everything.
 // It never waits: an object whose needs are not met is deferred, and the rest goes on.
 func (s *Session) Converge(ctx context.Context, work Work) Report {
-	p := &pass{Session: s, Work: work, health: make(map[manifest.Ref]Health, work.Plan.Len())}
+	p := &pass{Session: s, Work: work, health: make(map[manifest.Ref]Health, len(work.Inventory))}
 	p.rehearse(ctx)
-	for progressed := true; progressed; {
-		progressed = false
-		for _, stage := range p.Plan.Stages {
-			due := slices.DeleteFunc(slices.Clone(stage), func(step *plan.Step) bool {
-				_, done := p.health[step.Ref]
-				return done || p.obstacle(step) != Health{}
-			})
-			for _, done := range inParallel(due, func(step *plan.Step) result { return p.settle(ctx, step) }) {
-				p.record(done)
-				progressed = true
-			}
-		}
-	}
-	for _, step := range slices.Concat(p.Plan.Stages...) {
-		health, done := p.health[step.Ref]
-		if !done {
-			health = p.obstacle(step)
-		}
-		if health.Condition != Healthy {
-			p.report.Problems = append(p.report.Problems, Problem{step.Ref, step.Origin, health})
+	for _, stage := range p.Schedule {
+		for i, done := range inParallel(stage, func(step *plan.Step) result { return p.take(ctx, step) }) {
+			p.record(stage[i], done)
 		}
 	}
 	return p.report
 }
 
-func (p *pass) changed(step *plan.Step) bool { return p.Inventory[step.Ref].Digest != step.Digest }
+func (p *pass) take(ctx context.Context, step *plan.Step) result {
+	object := &subject{Step: step, entry: p.Inventory[step.Ref], hook: p.Hooks[step.HookKey]}
+	health := p.obstacle(ctx, step)
+	if health.Condition == Healthy {
+		var err error
+		if step.HookKey != "" {
+			health, err = p.runHook(ctx, object)
+		} else {
+			health, err = p.settle(ctx, object)
+		}
+		if err != nil {
+			health = p.explain(ctx, object, err)
+		}
+	}
+	return result{object.entry, object.action, health, object.hook, object.drifted}
+}
+
+func (p *pass) changed(step *plan.Step) bool {
+	if step.HookKey != "" {
+		return !p.Hooks[step.HookKey].Done
+	}
+	return p.Inventory[step.Ref].Digest != step.Digest
+}
 
 // obstacle says what holds a change back. Nothing holds back the repair of drift.
-func (p *pass) obstacle(step *plan.Step) Health {
-	if !p.changed(step) {
-		return Health{}
+func (p *pass) obstacle(ctx context.Context, step *plan.Step) Health {
+	if refusal, refused := p.refused[step]; refused || !p.changed(step) {
+		return refusal
 	}
 	if p.report.Rejected {
 		return standing(Deferred, "is held back with the rest of the revision")
 	}
 	for _, need := range step.Needs {
-		if health, done := p.health[need]; !done {
-			return standing(Deferred, "waits for %s", need)
+		health, inPlan := p.health[need]
+		if !inPlan {
+			p.foreign.Lock()
+			health = p.Await(ctx, need, p.Judge)
+			p.foreign.Unlock()
+		}
+		if health.Condition == Refused && !inPlan {
+			return standing(Refused, "depends on %s: %s", need, health.Message)
 		} else if health.Condition != Healthy {
 			return standing(Deferred, "waits for %s: %s", need, health.Message)
 		}
 	}
+	if p.unready != nil && p.unready.Order.CompareWave(step.Order) < 0 {
+		return standing(Queued, "waits for an earlier wave")
+	}
 	return Health{}
 }
 
-func (p *pass) record(done result) {
-	ref := done.entry.Ref
-	p.health[ref], p.Inventory[ref] = done.health, done.entry
+func (p *pass) record(step *plan.Step, done result) {
+	p.Inventory[step.Ref] = done.entry
+	if p.health[step.Ref] = done.health; step.HookKey != "" && done.hook != (plan.HookRun{}) {
+		p.Hooks[step.HookKey] = done.hook
+	}
 	if done.action != "" {
-		p.report.Changes = append(p.report.Changes, Change{ref, done.action})
+		p.report.Changes = append(p.report.Changes, Change{step.Ref, done.action})
+	}
+	if done.drifted {
+		p.report.Drifted = append(p.report.Drifted, step.Ref)
+	}
+	if done.health.Condition != Healthy {
+		p.report.Problems = append(p.report.Problems, Problem{step.Ref, step.Origin, done.health, step.HookKey != ""})
+		if p.unready == nil {
+			p.unready = step
+		}
 	}
 }
+
+func (p *pass) steps() []*plan.Step { return slices.Concat(p.Schedule...) }
 
 func inParallel[In, Out any](items []In, do func(In) Out) []Out {
 	results := make([]Out, len(items))

@@ -20,12 +20,17 @@ import (
 // missLife is how long the absence of a kind is believed.
 const missLife = 100 * time.Millisecond
 
+// catalogueLife is how long the list of all kinds, which serves only for hints, is kept.
+const catalogueLife = time.Minute
+
 // discoveryLags are the times after a CRD changes at which discovery may have caught up.
 var discoveryLags = []time.Duration{0, 2 * missLife, time.Second, 5 * time.Second}
 
 type mapping struct {
 	resource   schema.GroupVersionResource
 	namespaced bool
+	// reportsStatus is set when the resource has a status subresource.
+	reportsStatus bool
 }
 
 // unservedError says that the cluster does not serve a kind, or not in the version asked for.
@@ -47,6 +52,10 @@ type mappings struct {
 	served map[schema.GroupVersion]served
 	// waiting holds, by API group, the Syncs that miss one of its kinds.
 	waiting map[string]map[string]bool
+
+	cataloguing sync.Mutex
+	catalogue   []*metav1.APIResourceList
+	catalogued  time.Time
 }
 
 type served struct {
@@ -129,13 +138,33 @@ func (m *mappings) fetch(ctx context.Context, version schema.GroupVersion) (serv
 	known := served{kinds: map[string]mapping{}, asked: time.Now()}
 	for _, resource := range list.APIResources {
 		if !strings.Contains(resource.Name, "/") {
-			known.kinds[resource.Kind] = mapping{version.WithResource(resource.Name), resource.Namespaced}
+			reportsStatus := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == resource.Name+"/status" })
+			known.kinds[resource.Kind] = mapping{version.WithResource(resource.Name), resource.Namespaced, reportsStatus}
 		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.served[version] = known
 	return known, nil
+}
+
+// suggest names another version or group that has the kind, as a question, or nothing.
+func (m *mappings) suggest(kind schema.GroupVersionKind) string {
+	m.cataloguing.Lock()
+	defer m.cataloguing.Unlock()
+	if time.Since(m.catalogued) > catalogueLife {
+		// What could be listed is enough for a hint.
+		_, m.catalogue, _ = m.server.ServerGroupsAndResources()
+		m.catalogued = time.Now()
+	}
+	for _, list := range m.catalogue {
+		for _, resource := range list.APIResources {
+			if strings.EqualFold(resource.Kind, kind.Kind) && !strings.Contains(resource.Name, "/") && list.GroupVersion+resource.Kind != kind.GroupVersion().String()+kind.Kind {
+				return fmt.Sprintf("; did you mean %s in %s?", resource.Kind, list.GroupVersion)
+			}
+		}
+	}
+	return ""
 }
 
 // await has a Sync woken when a CRD of the group changes.

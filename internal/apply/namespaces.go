@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,7 +23,7 @@ const (
 // createNamespace serves an identity that may create a namespace, but not patch one that is not yet its own.
 // It creates a bare one, so that the apply which follows owns every field, and returns an error either way.
 func (p *pass) createNamespace(ctx context.Context, object *subject, content *unstructured.Unstructured, refusal error) error {
-	_, err := object.objects.Create(ctx, content, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err := object.objects.Create(ctx, content, dryCreate)
 	if apierrors.IsAlreadyExists(err) {
 		return refusal
 	} else if err != nil {
@@ -31,8 +32,7 @@ func (p *pass) createNamespace(ctx context.Context, object *subject, content *un
 	bare := &unstructured.Unstructured{}
 	bare.SetGroupVersionKind(content.GroupVersionKind())
 	bare.SetName(object.Name)
-	bare.SetAnnotations(map[string]string{croftv1.SyncAnnotation: p.sync})
-	bare.SetLabels(map[string]string{croftv1.AppliedByLabel: p.cluster.options.Instance})
+	p.mark(bare)
 	if tenant := content.GetLabels()[croftv1.TenantLabel]; tenant != "" {
 		bare.SetLabels(with(bare.GetLabels(), croftv1.TenantLabel, tenant))
 	}
@@ -41,20 +41,21 @@ func (p *pass) createNamespace(ctx context.Context, object *subject, content *un
 		return err
 	}
 	object.memo.watcher.wrote(nameOf(live), sight(live), p.sync)
-	object.memo.created, object.entry.UID, object.entry.Digest = time.Now(), live.GetUID(), ""
+	p.noteCreated(object.Name)
+	object.entry.UID, object.entry.Digest = live.GetUID(), ""
 	return refusal
 }
 
 // explain sorts an error into what will pass by itself and what will not.
-func (p *pass) explain(object *subject, err error) Health {
+func (p *pass) explain(ctx context.Context, object *subject, err error) Health {
 	namespace := manifest.RefTo(manifest.NamespaceKind, "", object.Namespace)
 	if object.GroupKind() == manifest.NamespaceKind {
 		namespace = object.Ref
 	}
 	switch {
 	case isUnserved(err):
-		return standing(Deferred, "waits for its CRD: %v", err)
-	case apierrors.IsForbidden(err) && p.justCreated(namespace):
+		return standing(Deferred, "waits for its CRD: %v%s", err, p.cluster.mappings.suggest(object.GroupKind().WithVersion(object.Version)))
+	case (apierrors.IsForbidden(err) || isMissingNamespace(err)) && p.createTarget(ctx, namespace), apierrors.IsForbidden(err) && p.justCreated(namespace):
 		p.retry(shortRetry)
 		return standing(Deferred, "waits for access to the new namespace %s", namespace.Name)
 	case isMissingNamespace(err):
@@ -70,14 +71,32 @@ func (p *pass) explain(object *subject, err error) Health {
 func (s *Session) justCreated(namespace manifest.Ref) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	remembered := s.memos[interest{Ref: namespace}]
-	return remembered != nil && time.Since(remembered.created) < accessWait
+	return time.Since(s.created[namespace.Name]) < accessWait
+}
+
+func (s *Session) noteCreated(namespace string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.created[namespace] = time.Now()
+}
+
+// createTarget makes the Sync's target namespace if it is missing and the identity may. It stays out of the inventory.
+func (p *pass) createTarget(ctx context.Context, namespace manifest.Ref) bool {
+	if namespace.Name != p.TargetNamespace || p.Plan.Holds(namespace) {
+		return false
+	}
+	p.targetOnce.Do(func() {
+		_, err := p.core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace.Name}}, metav1.CreateOptions{FieldManager: FieldManager})
+		if p.targetMade = err == nil; p.targetMade {
+			p.noteCreated(namespace.Name)
+		}
+	})
+	return p.targetMade
 }
 
 func (p *pass) awaitNamespace(namespace manifest.Ref) {
-	// The steps of a stage share the namespace's memo.
-	p.awaiting.Lock()
-	defer p.awaiting.Unlock()
+	p.foreign.Lock()
+	defer p.foreign.Unlock()
 	if _, seen, _ := p.look(interest{Ref: namespace, foreign: true}); seen.uid != "" {
 		p.retry(shortRetry)
 	}

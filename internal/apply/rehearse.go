@@ -3,9 +3,9 @@ package apply
 import (
 	"context"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
@@ -14,34 +14,44 @@ import (
 // rehearse dry-runs the changes to running objects, so that a revision which the server
 // would refuse is not half applied. A lone change is its own rehearsal.
 func (p *pass) rehearse(ctx context.Context) {
-	changes := slices.DeleteFunc(slices.Concat(p.Plan.Stages...), func(step *plan.Step) bool { return !p.changed(step) })
+	changes := slices.DeleteFunc(p.steps(), func(step *plan.Step) bool { return !p.changed(step) })
 	if len(changes) < 2 {
 		return
 	}
-	// A revision that grants rights may need them for the rest of itself.
-	grantsRights := slices.ContainsFunc(changes, func(step *plan.Step) bool {
-		return step.Group == "rbac.authorization.k8s.io" || plan.RankOf(step.GroupKind()) == plan.Foundations
+	// Such a revision may itself allow what is refused now.
+	changesRules := slices.ContainsFunc(changes, func(step *plan.Step) bool {
+		return plan.RankOf(step.GroupKind()) == plan.Foundations || step.Kind == "ResourceQuota" || step.Kind == "LimitRange" ||
+			step.Group == "rbac.authorization.k8s.io" || step.Group == "admissionregistration.k8s.io"
 	})
 	running := slices.DeleteFunc(changes, func(step *plan.Step) bool {
-		return p.Inventory[step.Ref].Digest == "" || slices.ContainsFunc(step.Needs, func(need manifest.Ref) bool { return p.changed(p.Plan.Step(need)) })
+		return step.HookKey != "" || p.Inventory[step.Ref].Digest == "" || step.Policy.Mode == plan.CreateOnly ||
+			slices.ContainsFunc(step.Needs, func(need manifest.Ref) bool { return p.Plan.Step(need) != nil && p.changed(p.Plan.Step(need)) })
 	})
-	for i, err := range inParallel(running, func(step *plan.Step) error { return p.dryRun(ctx, step) }) {
-		if err == nil || isUnserved(err) || apierrors.IsNotFound(err) || grantsRights && apierrors.IsForbidden(err) {
-			continue
+	p.refused = map[*plan.Step]Health{}
+	for i, err := range inParallel(running, func(step *plan.Step) error { return p.rehearseStep(ctx, step) }) {
+		// An outage, such as that of a webhook which this revision mends, rejects nothing.
+		malformed := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err != nil && strings.Contains(err.Error(), "typed patch object")
+		if malformed || apierrors.IsForbidden(err) && !changesRules {
+			p.refused[running[i]], p.report.Rejected = p.refusal(running[i].Ref, err), true
 		}
-		p.health[running[i].Ref], p.report.Rejected = p.refusal(running[i].Ref, err), true
 	}
 }
 
-func (p *pass) dryRun(ctx context.Context, step *plan.Step) error {
-	objects, err := p.resourceOf(ctx, step)
+func (p *pass) rehearseStep(ctx context.Context, step *plan.Step) error {
+	object := &subject{Step: step, entry: p.Inventory[step.Ref]}
+	if err := p.inspect(ctx, object); err != nil {
+		return err
+	}
+	if object.memo.rehearsed == step.Digest || object.seen.holder != p.sync || object.seen.mode == plan.Skip {
+		return nil
+	}
+	content, err := p.contentOf(ctx, object)
 	if err != nil {
 		return err
 	}
-	content, err := p.marked(step)
-	if err != nil {
-		return err
+	if _, err := object.objects.Apply(ctx, step.Name, content, dryApply); err != nil && !p.mayRecreate(object, err) {
+		return withForceHint(err)
 	}
-	_, err = objects.Apply(ctx, step.Name, content, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})
-	return err
+	object.memo.rehearsed = step.Digest
+	return nil
 }

@@ -19,7 +19,9 @@ const (
 	Created    Action = "created"
 	Configured Action = "configured"
 	Repaired   Action = "repaired"
+	Replaced   Action = "replaced"
 	Deleted    Action = "deleted"
+	Released   Action = "released"
 )
 
 // Change is one write.
@@ -38,13 +40,17 @@ type Condition int
 const (
 	// Healthy objects are applied, and work.
 	Healthy Condition = iota
+	// Queued objects wait for an earlier wave, which has more to say.
+	Queued
 	// Progressing objects are applied, and on their way.
 	Progressing
 	// Deferred objects wait for something else before they are applied.
 	Deferred
 	// Unhealthy objects are applied, and have failed.
 	Unhealthy
-	// Contested objects belong to another Sync.
+	// HookFailed hooks have run, and failed.
+	HookFailed
+	// Contested objects belong to another Sync, or are fought over.
 	Contested
 	// Refused objects could not be applied or deleted.
 	Refused
@@ -68,6 +74,7 @@ type Problem struct {
 	manifest.Ref
 	Origin manifest.Origin
 	Health
+	Hook bool
 }
 
 // String reads like "Deployment shop/web: 0 of 2 replicas". A refusal also says where the object was written.
@@ -84,11 +91,13 @@ type Report struct {
 	Problems []Problem
 	// Rejected is set when a dry-run kept the plan's changes from being applied.
 	Rejected bool
+	// Drifted are the objects whose drift was left alone.
+	Drifted []manifest.Ref
 }
 
-// Complete reports whether every object is applied.
+// Complete reports whether every ordinary object is applied.
 func (r Report) Complete() bool {
-	return !slices.ContainsFunc(r.Problems, func(p Problem) bool { return !p.Condition.Applied() })
+	return !slices.ContainsFunc(r.Problems, func(p Problem) bool { return !p.Hook && !p.Condition.Applied() })
 }
 
 // Worst returns the worst condition, and describes the objects that are in it.

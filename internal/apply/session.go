@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/manifest"
@@ -24,10 +25,14 @@ type Session struct {
 	sync    string
 	user    identity.User
 	client  dynamic.Interface
+	// core reads what is not an object, such as logs.
+	core corev1.CoreV1Interface
 
 	mu      sync.Mutex
 	memos   map[interest]*memo
 	retryIn time.Duration
+	// created holds when the session made a namespace.
+	created map[string]time.Time
 }
 
 // memo is what a session remembers of one object. Only the step for that object touches it.
@@ -37,10 +42,19 @@ type memo struct {
 	// health was judged at the resource version judged.
 	health Health
 	judged string
+	judge  *Judge
+	// silentUntil ends the wait for a first status.
+	silentUntil time.Time
 	// content is kept for foreign objects only.
 	content *unstructured.Unstructured
-	// created is when the session made this namespace.
-	created time.Time
+	// unsettled is since when the object has been on its way, and cause the last explanation for it.
+	unsettled, diagnosed time.Time
+	cause                string
+	// rehearsed is the digest of the last step that passed a dry-run.
+	rehearsed string
+	// driftedAt is the resource version at which drift was confirmed, and left alone.
+	driftedAt string
+	fight     fight
 }
 
 // Open starts a session for the Sync with the given namespace/name.
@@ -53,7 +67,11 @@ func (c *Cluster) Open(sync string, user identity.User) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{cluster: c, sync: sync, user: user, client: client, memos: map[interest]*memo{}}, nil
+	core, err := corev1.NewForConfigAndClient(c.config, asUser)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{cluster: c, sync: sync, user: user, client: client, core: core, memos: map[interest]*memo{}, created: map[string]time.Time{}}, nil
 }
 
 // User is who the session acts as.

@@ -10,6 +10,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/plan"
 )
 
 // sighting is all that is kept of a live object. The zero sighting is an object that is not there.
@@ -20,19 +21,30 @@ type sighting struct {
 	// fields is a digest of the fields that Croft owns.
 	fields string
 	// holder is the Sync that last applied the object.
-	holder   string
+	holder string
+	// run names the run of a hook.
+	run      string
 	deleting bool
 	// edited is set when kubectl owns fields of the object.
 	edited bool
+	// scaled is set when an autoscaler owns its replicas.
+	scaled bool
+	// mode is what its live annotations ask for.
+	mode plan.Mode
 }
 
 func sight(object metav1.Object) sighting {
 	seen := sighting{
 		uid: object.GetUID(), version: object.GetResourceVersion(), generation: object.GetGeneration(),
-		holder: object.GetAnnotations()[croftv1.SyncAnnotation], deleting: object.GetDeletionTimestamp() != nil,
+		holder: object.GetAnnotations()[croftv1.SyncAnnotation], run: object.GetAnnotations()[croftv1.HookRunAnnotation],
+		deleting: object.GetDeletionTimestamp() != nil,
 	}
 	entries := object.GetManagedFields()
 	seen.edited = slices.ContainsFunc(entries, isHandEdit)
+	seen.scaled = slices.ContainsFunc(entries, isAutoscaler)
+	// A value that cannot be read asks for nothing.
+	policy, _ := plan.PolicyOf(manifest.Ref{}, object.GetLabels(), object.GetAnnotations())
+	seen.mode = policy.Mode
 	if index := slices.IndexFunc(entries, isOurs); index >= 0 && entries[index].FieldsV1 != nil {
 		seen.fields = manifest.Digest(canonical(entries[index].FieldsV1))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,10 @@ var formerOwners = []string{"helm", "helm-controller", "kustomize-controller", "
 
 func isHandEdit(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Subresource == "" && slices.Contains(handEditors, entry.Manager)
+}
+
+func isAutoscaler(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Subresource == "scale" && !strings.HasPrefix(entry.Manager, "kubectl")
 }
 
 func isFormerOwner(entry metav1.ManagedFieldsEntry) bool {
@@ -65,15 +70,16 @@ func takeOver(ctx context.Context, objects dynamic.ResourceInterface, live *unst
 	if err != nil {
 		return false, err
 	}
-	return true, patchMetadata(ctx, objects, live, metav1.ObjectMeta{ManagedFields: slices.DeleteFunc(entries, chosen)})
+	_, err = patchMetadata(ctx, objects, live, metav1.ObjectMeta{ManagedFields: slices.DeleteFunc(entries, chosen)})
+	return true, err
 }
 
 // patchMetadata sets the given metadata, unless the object has changed since it was read.
-func patchMetadata(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured, wanted metav1.ObjectMeta) error {
+func patchMetadata(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured, wanted metav1.ObjectMeta) (*unstructured.Unstructured, error) {
 	wanted.ResourceVersion = live.GetResourceVersion()
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: wanted})
-	if err == nil {
-		_, err = objects.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return objects.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 }

@@ -34,6 +34,8 @@ func newController() *cobra.Command {
 	flags.StringVar(&options.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
 	flags.StringVar(&options.PushAddress, "push-address", "", "where to receive push webhooks")
 	addLimitFlags(flags, &options)
+	flags.StringVar(&options.MetricsAddress, "metrics-address", "", "where to serve /metrics")
+	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that croft.dev/clusters is matched against")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		config, err := cluster.config()
 		if err != nil {

@@ -35,6 +35,8 @@ type Options struct {
 	Namespace string
 	// WatchNamespaces limits the instance to the Syncs of these namespaces, and leaves tenancy to the cluster-wide one.
 	WatchNamespaces []string
+	// ClusterName is what objects that name their clusters are matched against.
+	ClusterName string
 	// AllowLoopback lets tenants' sources reach loopback addresses.
 	AllowLoopback bool
 	Mirrors       source.Mirrors
@@ -51,7 +53,9 @@ type Options struct {
 	WebhookURL     string
 	// HealthAddress serves /healthz and /readyz. Empty means off.
 	HealthAddress string
-	Log           logr.Logger
+	// MetricsAddress serves /metrics. Empty means off.
+	MetricsAddress string
+	Log            logr.Logger
 }
 
 // RunningInPod reports whether a kubelet started this process.
@@ -93,7 +97,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	renderer := render.NewPool(cmp.Or(options.RenderLimits, render.DefaultLimits))
 	defer renderer.Close()
 	err = delivery.Setup(mgr, delivery.Options{
-		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, Renderer: renderer, Pushes: pushes,
+		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, ClusterName: options.ClusterName, Renderer: renderer, Pushes: pushes,
 		Fetcher: source.Fetcher{Mirrors: options.Mirrors, AllowLoopback: options.AllowLoopback, Limits: cmp.Or(options.SourceLimits, source.DefaultLimits)},
 	})
 	if err := errors.Join(err, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
@@ -110,7 +114,7 @@ func newManager(ctx context.Context, cluster *rest.Config, options Options) (man
 		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
 		Cache:       cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: cacheRules(options), SyncPeriod: new(time.Duration(0))},
 		Controller:  managerconfig.Controller{SkipNameValidation: new(true)},
-		Metrics:     metricsserver.Options{BindAddress: "0"},
+		Metrics:     metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 
 		HealthProbeBindAddress: options.HealthAddress,
 

@@ -1,105 +1,140 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/metrics"
 	"github.com/croft-dev/croft/internal/plan"
-	"github.com/croft-dev/croft/internal/render"
-	"github.com/croft-dev/croft/internal/state"
 )
 
-// enforce makes the cluster match the stored render. refreshed says why that may not be the latest.
-func (u *run) enforce(ctx context.Context, refreshed condition.Outcome) condition.Outcome {
-	answered := u.asked() && !u.undecided
-	if answered {
-		u.sync.Status.LastHandledRequest = u.sync.Annotations[croftv1.RequestedAtAnnotation]
+// lastingRefusal is the back-off at which a refusal is no longer taken for a hiccup.
+const lastingRefusal = 3 * time.Second
+
+// enforce makes the cluster match the render in force.
+func (u *run) enforce(ctx context.Context) condition.Outcome {
+	if u.active == nil {
+		return cmp.Or(u.save(ctx), condition.Waiting(croftv1.ReasonProgressing, "nothing is applied yet"))
 	}
-	if u.state.Render == nil || u.state.Render.Identity != u.user {
-		u.publish(refreshed, false)
-		return refreshed
-	}
-	if err := u.replan(ctx, u.state.Render); err != nil {
-		return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
-	}
-	u.state.Inventory.Expect(u.plan)
-	if outcome := u.save(ctx); !outcome.OK() {
+	u.state.Inventory.Release(u.active.Plan)
+	report, outcome := u.converge(ctx, u.state.Current().Occasion)
+	if outcome.Reason == croftv1.ReasonStateFailed {
 		return outcome
 	}
-
-	report := u.session.Converge(ctx, apply.Work{Plan: u.plan, Inventory: u.state.Inventory, Peers: peers{ctx, u}, Reapply: answered})
-	u.changes = report.Changes
-	u.publish(refreshed, !report.Rejected)
-	outcome := outcomeOf(report, croftv1.ReasonApplyFailed)
-	if report.Complete() && u.current {
-		u.sync.Status.Revision, u.sync.Status.Objects = u.view.Revision(), int32(u.plan.Len())
-		if pruned := u.prune(ctx); !pruned.OK() && (pruned.Trouble() || outcome.OK()) {
+	if u.bequeaths() && !report.Rejected {
+		u.news.view, u.news.selections = u.view, u.active.selections
+	}
+	// The children set off, and the other Syncs learn what this one wants, before anything is deleted.
+	u.publish()
+	if report.Complete() {
+		u.noteApplied()
+		if pruned := u.prune(ctx, len(report.Problems) == 0); !pruned.OK() && (outcome.OK() || pruned.Kind != condition.KindWaiting) {
 			outcome = pruned
 		}
 	}
+	outcome = cmp.Or(u.judgeRelease(ctx, report), outcome)
 	if saved := u.save(ctx); !saved.OK() {
 		return saved
 	}
-	if outcome.OK() {
-		return condition.Ready("applied %s", u.sync.Status.Revision)
+	u.describe(report)
+	switch drifted := len(report.Drifted); {
+	case !outcome.OK():
+		return outcome
+	case drifted > 0:
+		return condition.Ready("applied %s; drift is only reported: %s", u.sync.Status.Revision, condition.Summary(u.sync.Status.Drifted))
 	}
-	return outcome
+	return condition.Ready("applied %s", u.sync.Status.Revision)
 }
 
-// replan makes the plan of a render, unless that is the one in hand.
-func (u *run) replan(ctx context.Context, rendered *state.Render) error {
-	if u.planned == rendered && !u.provisional {
-		return nil
+// converge runs the active plan for an occasion. What it will touch is stored first, and a hook's result before its object goes.
+func (u *run) converge(ctx context.Context, occasion plan.Occasion) (apply.Report, condition.Outcome) {
+	release, spec := u.state.Current().ID, u.sync.Spec
+	work := apply.Work{
+		Plan: u.active.Plan, Inventory: u.state.Inventory, Hooks: u.state.Hooks, Peers: peers{ctx, u},
+		Run: fmt.Sprint(u.sync.UID, "/", release), Reapply: u.requestAnswered,
+		Settings: apply.Settings{
+			TargetNamespace: string(spec.TargetNamespace), Force: spec.Force, Ignore: spec.Ignore, ReportOnly: spec.Drift == croftv1.DriftReport, Judge: u.judge,
+		},
 	}
-	scopes, allServed, err := u.cluster.Scopes(ctx, rendered.Objects)
-	if err != nil {
-		return err
+	var err error
+	if work.Schedule, err = u.active.Schedule(occasion, work.Run); err != nil {
+		return apply.Report{}, condition.Stalled(croftv1.ReasonStateFailed, "%v", err)
 	}
-	objects, err := manifest.Place(rendered.Objects, rendered.Namespace, scopes)
-	if err != nil {
-		return &render.Failure{Message: err.Error()}
+	u.state.Inventory.Expect(work.Schedule, release)
+	if outcome := u.save(ctx); !outcome.OK() {
+		return apply.Report{}, outcome
 	}
-	made, err := plan.New(objects)
-	if err != nil {
-		return &render.Failure{Message: err.Error()}
-	}
-	if u.planned != rendered || !made.Equal(u.plan) {
-		u.plan, u.selections = made, selectionsOf(made)
-	}
-	u.planned, u.provisional = rendered, !allServed
-	return nil
-}
-
-// publish hands the children the rendered revision, if it has been accepted, and else leaves them where they were.
-func (u *run) publish(refreshed condition.Outcome, accepted bool) {
-	next := bulletin{}
-	if last := u.registry.bulletin(u.key); last != nil && last.user == u.user {
-		next = *last
-	}
-	next.user, next.plan, next.parent = u.user, u.plan, u.parent
-	if !u.undecided {
-		next.asOf, next.trouble = u.asOf, refreshed
-	}
-	if accepted && u.current {
-		next.view, next.selections = u.view, u.selections
-	}
-	u.registry.publish(u.key, &next)
-}
-
-func (u *run) prune(ctx context.Context) condition.Outcome {
-	surplus := u.state.Inventory.Surplus(u.plan)
-	if prune := u.sync.Spec.Prune; prune != nil && !*prune {
-		for _, entry := range surplus {
-			delete(u.state.Inventory, entry.Ref)
+	report := u.session.Converge(ctx, work)
+	u.changes = append(u.changes, report.Changes...)
+	if len(u.state.Hooks) > 0 {
+		if outcome := u.save(ctx); !outcome.OK() {
+			return report, outcome
 		}
+		report.Problems = append(report.Problems, u.session.TidyHooks(ctx, work).Problems...)
+	}
+	return report, outcomeOf(report, croftv1.ReasonApplyFailed)
+}
+
+func (u *run) noteApplied() {
+	status, current := &u.sync.Status, u.state.Current()
+	u.state.Installed, status.Objects = true, int32(len(u.active.Steps()))
+	if u.current && u.inForce() {
+		status.Revision = u.offered
+	} else if current.Result == croftv1.ReleasePending || current.RollbackTo != 0 {
+		status.Revision = current.Revision
+	}
+}
+
+// judgeRelease records what has become of the release, and answers a failure with its hooks and a rollback.
+// Child Syncs do not count: they have releases of their own.
+func (u *run) judgeRelease(ctx context.Context, report apply.Report) condition.Outcome {
+	report.Problems = slices.DeleteFunc(slices.Clone(report.Problems), func(problem apply.Problem) bool {
+		return problem.GroupKind() == manifest.SyncKind && problem.Condition.Applied()
+	})
+	current := &u.state.History[0]
+	switch worst, _ := report.Worst(); {
+	case current.Result == croftv1.ReleaseHealthy:
+		return condition.Outcome{}
+	case worst == apply.Healthy:
+		current.Result = croftv1.ReleaseHealthy
+		metrics.Releases.WithLabelValues(string(current.Result)).Inc()
+		metrics.ReleaseSeconds.Observe(time.Since(current.Started.Time).Seconds())
+		return condition.Outcome{}
+	case current.Result == croftv1.ReleaseFailed:
+	case worst == apply.Unhealthy, worst == apply.HookFailed, report.Rejected, worst == apply.Refused && u.backoff >= lastingRefusal:
+		current.Result = croftv1.ReleaseFailed
+		metrics.Releases.WithLabelValues(string(current.Result)).Inc()
+	default:
 		return condition.Outcome{}
 	}
-	report := u.session.Prune(ctx, u.state.Inventory, surplus)
-	u.changes = append(u.changes, report.Changes...)
-	return outcomeOf(report, croftv1.ReasonPruneFailed)
+	if _, hooks := u.converge(ctx, plan.Failure); hooks.Kind == condition.KindWaiting {
+		return condition.Outcome{}
+	}
+	_, described := report.Worst()
+	if done, err := u.rollBackIfWanted(ctx); err != nil {
+		return condition.Failing(croftv1.ReasonApplyFailed, "rolling back: %v", err)
+	} else if done {
+		return condition.Failing(croftv1.ReasonApplyFailed, "rolling back, because %s", condition.Summary(described))
+	}
+	return condition.Outcome{}
+}
+
+func (u *run) describe(report apply.Report) {
+	status := &u.sync.Status
+	status.History, status.Drifted = nil, nil
+	for _, release := range u.state.History {
+		status.History = append(status.History, release.Release)
+	}
+	for _, ref := range report.Drifted[:min(len(report.Drifted), namesShown)] {
+		status.Drifted = append(status.Drifted, ref.String())
+	}
 }
 
 func outcomeOf(report apply.Report, refusedReason string) condition.Outcome {
@@ -110,9 +145,11 @@ func outcomeOf(report apply.Report, refusedReason string) condition.Outcome {
 		return condition.Failing(refusedReason, "%s", message)
 	case apply.Contested:
 		return condition.Stalled(croftv1.ReasonContested, "%s", message)
+	case apply.HookFailed:
+		return condition.Stalled(croftv1.ReasonHookFailed, "%s", message)
 	case apply.Unhealthy:
 		return condition.Stalled(croftv1.ReasonUnhealthy, "%s", message)
-	case apply.Deferred:
+	case apply.Deferred, apply.Queued:
 		return condition.Waiting(croftv1.ReasonWaiting, "%s", message)
 	case apply.Progressing:
 		return condition.Waiting(croftv1.ReasonProgressing, "%s", message)

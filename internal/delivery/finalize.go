@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,14 +12,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/plan"
 	"github.com/croft-dev/croft/internal/teardown"
 )
 
 // finalize deletes the objects of a Sync that is being deleted, where that is both wanted and safe.
 func (u *run) finalize(ctx context.Context) condition.Outcome {
 	u.feeds.Leave(u.key)
+	defer u.standBy(condition.Outcome{})
 	if !controllerutil.ContainsFinalizer(u.sync, croftv1.CascadeFinalizer) {
 		return condition.Outcome{}
 	}
@@ -35,16 +39,52 @@ func (u *run) finalize(ctx context.Context) condition.Outcome {
 	return condition.Outcome{}
 }
 
+// cascade takes a Sync's objects away: approval, hooks, the objects, hooks again, and last what those needed.
 func (u *run) cascade(ctx context.Context) condition.Outcome {
 	if outcome := u.open(ctx); !outcome.OK() {
 		return outcome
 	}
-	report := u.session.Prune(ctx, u.state.Inventory, u.state.Inventory.Entries())
-	u.changes = report.Changes
-	outcome := outcomeOf(report, croftv1.ReasonPruneFailed)
-	if outcome.Kind == condition.KindWaiting {
-		outcome.Reason = croftv1.ReasonDeleting
+	if u.noteRequest(); u.asked() {
+		u.sync.Status.LastHandledRequest = u.request
+		u.state.Hooks.Retry()
 	}
+	u.sync.Status.Pending = nil
+	removalOf, byParent := apply.OnDelete, u.approved(apply.ParentsApproval(u.Namespace, u.sync.UID))
+	if byParent {
+		removalOf = apply.OnEither
+	}
+	entries := u.stillOurs(ctx, u.state.Inventory.Entries())
+	if !byParent {
+		if outcome := u.clear(ctx, entries, removalOf, plan.Deletes.NeedsApproval); !outcome.OK() {
+			return outcome
+		}
+	}
+	isScaffolding := func(entry plan.Entry) bool { return entry.Hook || plan.RankOf(entry.GroupKind()) == plan.Foundations }
+	for _, step := range []func() condition.Outcome{
+		func() condition.Outcome { return u.runDeleteHooks(ctx, plan.BeforeDelete) },
+		func() condition.Outcome { return u.remove(ctx, slices.DeleteFunc(entries, isScaffolding), removalOf) },
+		func() condition.Outcome { return u.runDeleteHooks(ctx, plan.AfterDelete) },
+		func() condition.Outcome {
+			return u.remove(ctx, u.stillOurs(ctx, u.state.Inventory.Entries()), removalOf)
+		},
+	} {
+		if outcome := step(); outcome.Kind == condition.KindWaiting {
+			return condition.Waiting(croftv1.ReasonDeleting, "%s", outcome.Message)
+		} else if !outcome.OK() {
+			return outcome
+		}
+	}
+	return condition.Outcome{}
+}
+
+func (u *run) runDeleteHooks(ctx context.Context, occasion plan.Occasion) condition.Outcome {
+	if outcome := u.loadActive(ctx); !outcome.OK() || u.active == nil {
+		return outcome
+	}
+	if outcome := u.compileChecks(); !outcome.OK() {
+		return outcome
+	}
+	_, outcome := u.converge(ctx, occasion)
 	return outcome
 }
 

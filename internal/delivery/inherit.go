@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -63,7 +62,7 @@ func selectionOf(spec croftv1.SyncSpec) string {
 // selectionsOf lists the inheriting Syncs of a plan.
 func selectionsOf(p *plan.Plan) map[string]string {
 	selections := map[string]string{}
-	for _, step := range slices.Concat(p.Stages...) {
+	for _, step := range p.Steps() {
 		var child croftv1.Sync
 		if step.GroupKind() != manifest.SyncKind || json.Unmarshal(step.JSON, &child) != nil {
 			continue

@@ -24,15 +24,15 @@ func (p peers) Yields(holder string, ref manifest.Ref, heldBefore bool) bool {
 	if heldBefore && p.isPlatform() && requestFor(holder).Namespace != p.Namespace {
 		return false
 	}
-	if p.otherSync(p.ctx, holder) == nil {
+	if other := p.otherSync(p.ctx, holder); other == nil || other.DeletionTimestamp != nil {
 		return false
 	}
-	return published == nil || published.plan == nil || published.plan.Step(ref) != nil
+	return published == nil || published.plan == nil || published.plan.Holds(ref)
 }
 
 // ChildHealth makes a parent Ready only when its children are, those that inherit at the parent's revision.
 func (p peers) ChildHealth(ref manifest.Ref, generation int64) apply.Health {
-	key := client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}.String()
+	key := keyOfRef(ref)
 	if key == p.key {
 		return apply.Health{}
 	}
@@ -41,15 +41,15 @@ func (p peers) ChildHealth(ref manifest.Ref, generation int64) apply.Health {
 		return apply.Health{Condition: apply.Progressing, Message: "not yet seen by Croft"}
 	}
 	outcome := condition.Read(child.Status.Conditions, child.Generation)
-	_, inherits := p.selections[key]
+	_, inherits := p.active.selections[key]
 	switch {
-	case outcome.Kind == condition.KindPaused:
+	case outcome.Reason == croftv1.ReasonSuspended:
 		return apply.Health{}
 	case outcome.Kind == condition.KindStalled:
 		return apply.Health{Condition: apply.Unhealthy, Message: outcome.Message}
 	case !outcome.OK():
 		return apply.Health{Condition: apply.Progressing, Message: outcome.Message}
-	case inherits && p.current && child.Status.Revision != p.view.Revision():
+	case inherits && p.bequeaths() && child.Status.Revision != p.view.Revision():
 		return apply.Health{Condition: apply.Progressing, Message: "has yet to apply this revision"}
 	}
 	return apply.Health{}
@@ -63,3 +63,10 @@ func (r *reconciler) otherSync(ctx context.Context, key string) *croftv1.Sync {
 	}
 	return sync
 }
+
+func refOfSync(key string) manifest.Ref {
+	name := requestFor(key)
+	return manifest.RefTo(manifest.SyncKind, name.Namespace, name.Name)
+}
+
+func keyOfRef(ref manifest.Ref) string { return ref.Namespace + "/" + ref.Name }

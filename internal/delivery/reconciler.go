@@ -14,7 +14,8 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
-	"github.com/croft-dev/croft/internal/plan"
+	"github.com/croft-dev/croft/internal/metrics"
+	"github.com/croft-dev/croft/internal/notify"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
 )
@@ -36,6 +37,7 @@ type reconciler struct {
 	wake    func(sync string)
 	feeds   *source.Feeds
 	cluster *apply.Cluster
+	sender  *notify.Sender
 }
 
 // record is what is remembered of one Sync between runs. Only the worker that holds the Sync touches it.
@@ -50,12 +52,17 @@ type record struct {
 	// state is the working copy, and stored what the file holds.
 	state, stored state.State
 
-	// plan was made from the render planned.
-	plan       *plan.Plan
-	planned    *state.Render
-	selections map[string]string
-	// provisional is set while the plan guesses at the scope of a kind.
-	provisional bool
+	// candidate is the plan of the latest render, and active that of the render in force. Mostly they are one.
+	candidate, active *planned
+	// judge was compiled from the spec of the generation judgeOf.
+	judge   *apply.Judge
+	judgeOf int64
+	// news is the next bulletin.
+	news     bulletin
+	handover handover
+	told     told
+	// lookedFor is the last pair of revisions over which this Sync and another were asked to look again.
+	lookedFor string
 	// view is the latest that is known to give the stored render.
 	view   *source.View
 	failed failedRender
@@ -111,11 +118,13 @@ func (r *reconciler) forget(ctx context.Context, key string) error {
 }
 
 func (r *reconciler) release(key string) {
-	if session := r.registry.record(key).session; session != nil {
-		session.Close()
+	remembered, name := r.registry.record(key), requestFor(key)
+	if remembered.session != nil {
+		remembered.session.Close()
 	}
 	r.registry.record(key).stopRendering()
 	r.forgetWebhook(key)
+	metrics.SetSyncStatus(name.Namespace, name.Name, remembered.told.reason, "")
 	r.feeds.Leave(key)
 	r.registry.forget(key)
 }

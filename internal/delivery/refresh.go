@@ -37,6 +37,9 @@ type failedRender struct {
 // refresh brings the stored render up to the source's latest revision.
 func (u *run) refresh(ctx context.Context) condition.Outcome {
 	view, located := u.locate(ctx)
+	if located.OK() {
+		u.offered = view.Revision()
+	}
 	// These are read even while the source is away, so that they stay watched.
 	request, requested := u.renderRequest(ctx)
 	inputs, gathered := u.renderInputs(ctx, view)

@@ -15,8 +15,15 @@ import (
 // bulletin is what a Sync tells the others of itself. It is never changed once published.
 type bulletin struct {
 	user identity.User
-	// plan is what the Sync wants applied, or nil if it has no render.
-	plan *plan.Plan
+	// plan is in force, and wanted is the one that the Sync is moving to. Either may be nil.
+	plan, wanted *plan.Plan
+	inventory    plan.Inventory
+	// origin is the same for Syncs that follow the same repository and branch.
+	origin string
+	// considered is the last revision that it has rendered, or tried to. brokenAt is the one that made its render fail.
+	considered, brokenAt string
+	// still is set while it will not move to another revision.
+	still bool
 	// parent is the Sync whose source it inherits.
 	parent string
 	// view is what it has rendered, for its children to inherit. It is nil until the source has been fetched.
@@ -58,6 +65,12 @@ func (r *registry) bulletin(key string) *bulletin {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.bulletins[key]
+}
+
+func (r *registry) allBulletins() map[string]*bulletin {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.bulletins)
 }
 
 // watch returns another Sync's bulletin, and has the waiter woken when that Sync or its bulletin changes.
@@ -122,5 +135,7 @@ func (r *registry) demanded(key string) time.Time {
 
 func (b *bulletin) equal(other *bulletin) bool {
 	sameView := b.view == other.view || b.view != nil && other.view != nil && b.view.Equal(*other.view)
-	return sameView && b.user == other.user && b.plan == other.plan && b.parent == other.parent && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
+	return sameView && b.user == other.user && b.plan == other.plan && b.wanted == other.wanted &&
+		b.origin == other.origin && b.considered == other.considered && b.brokenAt == other.brokenAt && b.still == other.still &&
+		b.parent == other.parent && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
 }

@@ -27,6 +27,10 @@ type run struct {
 	parent string
 	// asOf is the latest request for a fresh look that the source has answered.
 	asOf time.Time
+	// offered is the source's latest revision, whether or not it renders.
+	offered string
+	// requestAnswered is set in the one run that acts on a request for a sync.
+	requestAnswered bool
 	// current is set when the stored render is that of the source's latest revision.
 	current bool
 	// undecided keeps the status as it is, while it cannot yet be said whether it still holds.
@@ -55,13 +59,36 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 		return u.standBy(condition.Paused(croftv1.ReasonSuspended, "suspended: nothing is applied, pruned or repaired"))
 	}
 	u.noteRequest()
+	u.sync.Status.Pending = nil
 	refreshed := u.refresh(ctx)
-	enforced := u.enforce(ctx, refreshed)
-	if refreshed.OK() {
-		return enforced
-	}
+	u.noteRefresh(refreshed)
+	defer u.publish()
+	held := u.promote(ctx)
+	enforced := u.enforce(ctx)
 	u.again = u.again || enforced.Kind == condition.KindFailing
-	return refreshed
+	return u.weigh(refreshed, held, enforced)
+}
+
+// weigh picks the one thing to say: of the source, of what holds a render back, or of the render in force.
+func (u *run) weigh(refreshed, held, enforced condition.Outcome) condition.Outcome {
+	switch {
+	case held.Reason == croftv1.ReasonRolledBack && enforced.OK():
+		if u.undecided = false; refreshed.Trouble() {
+			held.Message += "; meanwhile: " + refreshed.Message
+		}
+		return held
+	case held.Reason == croftv1.ReasonRolledBack:
+		u.undecided = false
+		return enforced
+	case !refreshed.OK():
+		return refreshed
+	case !held.OK() && enforced.Trouble():
+		held.Message += "; meanwhile: " + enforced.Message
+		return held
+	case !held.OK():
+		return held
+	}
+	return enforced
 }
 
 // prepare settles who the Sync runs as, and what it remembers.
@@ -74,7 +101,21 @@ func (u *run) prepare(ctx context.Context) condition.Outcome {
 	if outcome = u.awaitAccess(ctx); !outcome.OK() {
 		return outcome
 	}
-	return u.open(ctx)
+	if outcome = u.open(ctx); !outcome.OK() {
+		return outcome
+	}
+	return u.compileChecks()
+}
+
+func (u *run) compileChecks() condition.Outcome {
+	if u.judge == nil || u.judgeOf != u.sync.Generation {
+		judge, err := apply.NewJudge(u.sync.Spec.Health)
+		if err != nil {
+			return condition.Stalled(croftv1.ReasonInvalidSpec, "%v", err)
+		}
+		u.judge, u.judgeOf = judge, u.sync.Generation
+	}
+	return condition.Outcome{}
 }
 
 // awaitAccess spares a tenant's Sync the refusals that it would meet before its namespace has joined.
@@ -92,16 +133,8 @@ func (u *run) awaitAccess(ctx context.Context) condition.Outcome {
 
 // standBy tells the other Syncs that this one will not move.
 func (u *run) standBy(outcome condition.Outcome) condition.Outcome {
-	last := bulletin{}
-	if published := u.registry.bulletin(u.key); published != nil {
-		last = *published
-	}
-	if last.asOf = u.registry.demanded(u.key); u.plan != nil {
-		last.plan = u.plan
-	}
-	if last.plan != nil || !last.asOf.IsZero() {
-		u.registry.publish(u.key, &last)
-	}
+	u.news.still, u.news.asOf, u.news.wanted = true, u.registry.demanded(u.key), nil
+	u.publish()
 	return outcome
 }
 

@@ -20,6 +20,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/notify"
 	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
@@ -34,8 +35,11 @@ type Options struct {
 	Namespace string
 	// WatchNamespaces limits the instance to the Syncs of these namespaces.
 	WatchNamespaces []string
-	Fetcher         source.Fetcher
-	Renderer        *render.Pool
+	// ClusterName is what objects that name their clusters are matched against.
+	ClusterName string
+
+	Fetcher  source.Fetcher
+	Renderer *render.Pool
 	// Pushes receives push webhooks. Nil means that they are off.
 	Pushes *push.Receiver
 }
@@ -67,6 +71,7 @@ func Setup(mgr manager.Manager, options Options) error {
 // start runs once this replica leads, before any Sync is reconciled.
 func (r *reconciler) start(ctx context.Context, mgr manager.Manager, wake func(sync string)) (err error) {
 	r.wake, r.registry.wake = wake, wake
+	r.sender = notify.NewSender(ctx)
 	r.feeds = source.NewFeeds(ctx, r.Fetcher, wake)
 	r.cluster, err = apply.NewCluster(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), apply.Options{Instance: r.Namespace, Scoped: r.scoped(), Wake: wake})
 	if err != nil {

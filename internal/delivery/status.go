@@ -4,23 +4,18 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/croft-dev/croft/internal/condition"
 )
 
-const (
-	// progressInterval spaces the writes that only report further progress.
-	progressInterval = time.Second
-	// maxNote is the API's limit on an event's text.
-	maxNote = 1000
-)
+// progressInterval spaces the writes that only report further progress.
+const progressInterval = time.Second
 
 // conclude is the one place where a Sync's status is written.
 func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 	if u.session != nil {
-		u.retryAfter(u.session.Rest())
+		defer func() { u.retryAfter(u.session.Rest()) }()
 	}
 	u.backOff(outcome)
 	u.announceChanges()
@@ -30,7 +25,7 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 	status, before := &u.sync.Status, u.latest.Status
 	previous := condition.Read(before.Conditions, u.sync.Generation)
 	if u.undecided && before.ObservedGeneration == u.sync.Generation {
-		outcome = previous
+		outcome, status.Pending = previous, before.Pending
 	}
 	status.ObservedGeneration = u.sync.Generation
 	if onlyProgress := outcome.Kind == condition.KindWaiting && outcome.Reason == previous.Reason && equality.Semantic.DeepEqual(before, *status); onlyProgress && outcome != previous {
@@ -40,26 +35,12 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 		}
 	}
 	outcome.Write(&status.Conditions, u.sync.Generation)
-	if equality.Semantic.DeepEqual(before, *status) {
-		return nil
+	if !equality.Semantic.DeepEqual(before, *status) {
+		if err := u.live.Status().Update(ctx, u.sync); err != nil {
+			return err
+		}
+		u.latest, u.written = u.sync.DeepCopy(), time.Now()
 	}
-	if err := u.live.Status().Update(ctx, u.sync); err != nil {
-		return err
-	}
-	u.latest, u.written = u.sync.DeepCopy(), time.Now()
-	if outcome.Trouble() && outcome != previous {
-		u.events.Eventf(u.sync, nil, corev1.EventTypeWarning, outcome.Reason, "Sync", "%.*s", maxNote, outcome.Message)
-	}
+	u.tell(ctx, before, outcome)
 	return nil
-}
-
-func (u *run) announceChanges() {
-	if len(u.changes) == 0 {
-		return
-	}
-	described := make([]string, len(u.changes))
-	for i, change := range u.changes {
-		described[i] = change.String()
-	}
-	u.events.Eventf(u.sync, nil, corev1.EventTypeNormal, "Changed", "Sync", "%.*s", maxNote, condition.Summary(described))
 }

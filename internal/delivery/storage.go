@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"errors"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -46,25 +45,22 @@ func (u *run) load(ctx context.Context) error {
 	if loaded.SyncUID != u.sync.UID || loaded.Inventory == nil {
 		loaded = state.State{SyncUID: u.sync.UID, Inventory: plan.Inventory{}}
 	}
-	u.file, u.state, u.view = file, loaded, nil
-	u.markStored()
+	if loaded.Hooks == nil {
+		loaded.Hooks = plan.HookRuns{}
+	}
+	u.file, u.state, u.stored, u.view = file, loaded, loaded.Snapshot(), nil
 	return nil
 }
 
 // save writes the state if it has changed. After a failure, which may have been another writer, it is loaded anew.
 func (u *run) save(ctx context.Context) condition.Outcome {
-	if u.state.Render == u.stored.Render && maps.Equal(u.state.Inventory, u.stored.Inventory) {
+	if u.state.Same(u.stored) {
 		return condition.Outcome{}
 	}
 	if err := u.file.Save(ctx, u.state); err != nil {
 		u.file = nil
 		return condition.Failing(croftv1.ReasonStateFailed, "storing the state: %v", err)
 	}
-	u.markStored()
+	u.stored = u.state.Snapshot()
 	return condition.Outcome{}
-}
-
-func (u *run) markStored() {
-	u.stored = u.state
-	u.stored.Inventory = maps.Clone(u.state.Inventory)
 }

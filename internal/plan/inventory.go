@@ -21,32 +21,71 @@ type Entry struct {
 	Digest string `json:"digest,omitempty"`
 	// Fields is a digest of the fields that Croft then owned. Whoever changes one of them takes it over.
 	Fields string `json:"fields,omitempty"`
+	// Replicas is the spec.replicas that was applied, so that a change to it can be told from an autoscaler's.
+	Replicas int64 `json:"replicas,omitempty"`
+
+	// What the object's policy said, for when it is no longer in the render.
+	Prune     Removal `json:"prune,omitempty"`
+	Delete    Removal `json:"delete,omitempty"`
+	PruneLast bool    `json:"pruneLast,omitempty"`
+	Wave      int     `json:"wave,omitempty"`
+	Depth     int     `json:"depth,omitempty"`
+	Hook      bool    `json:"hook,omitempty"`
+
+	// Since is the release that first held the object.
+	Since int64 `json:"since,omitempty"`
+	// Held is set once its delete waits for approval, and Doomed once it may go ahead.
+	Held   bool `json:"held,omitempty"`
+	Doomed bool `json:"doomed,omitempty"`
 }
 
 // Inventory is every object that a Sync has applied, or is about to.
 type Inventory map[manifest.Ref]Entry
 
-// Expect adds the objects of a plan, so that a crash while applying it leaves no orphan.
-func (i Inventory) Expect(p *Plan) {
-	for ref, step := range p.steps {
-		entry := i[ref]
-		entry.Ref, entry.Version = ref, step.Version
-		i[ref] = entry
+// Expect adds the steps of a release, so that a crash while applying them leaves no orphan.
+func (i Inventory) Expect(schedule Schedule, release int64) {
+	for _, stage := range schedule {
+		for _, step := range stage {
+			entry, known := i[step.Ref]
+			if !known {
+				entry.Since = release
+			}
+			entry.Ref, entry.Version, entry.Hook, entry.Held, entry.Doomed = step.Ref, step.Version, step.HookKey != "", false, false
+			entry.Prune, entry.Delete, entry.PruneLast = step.Policy.Prune, step.Policy.Delete, step.Policy.PruneLast
+			entry.Wave, entry.Depth = step.Order.Wave, step.Order.Depth
+			i[step.Ref] = entry
+		}
 	}
 }
 
-// Surplus lists what a plan no longer holds, without the namespaces that its objects still live in.
-func (i Inventory) Surplus(p *Plan) []Entry {
-	inhabited := map[string]bool{}
-	for ref := range p.steps {
-		inhabited[ref.Namespace] = true
+// Release forgets the objects that a plan says to leave alone.
+func (i Inventory) Release(p *Plan) {
+	for ref, step := range p.untouched {
+		if step.Policy.Mode == Skip {
+			delete(i, ref)
+		}
 	}
+}
+
+// Surplus lists what the plan of a release no longer holds. It leaves out a namespace
+// that the plan's objects still live in, and an object that the plan holds under another group.
+func (i Inventory) Surplus(p *Plan, release int64) []Entry {
 	var surplus []Entry
 	for ref, entry := range i {
-		if p.steps[ref] == nil && (ref.GroupKind() != manifest.NamespaceKind || !inhabited[ref.Name]) {
+		if !p.Holds(ref) && (!entry.Hook || entry.Since != release) {
 			surplus = append(surplus, entry)
 		}
 	}
+	if len(surplus) == 0 {
+		return nil
+	}
+	inhabited, wanted := map[string]bool{}, map[types.UID]bool{}
+	for ref := range p.steps {
+		inhabited[ref.Namespace], wanted[i[ref].UID] = true, true
+	}
+	surplus = slices.DeleteFunc(surplus, func(entry Entry) bool {
+		return entry.UID != "" && wanted[entry.UID] || entry.GroupKind() == manifest.NamespaceKind && inhabited[entry.Name]
+	})
 	slices.SortFunc(surplus, byRef)
 	return surplus
 }
@@ -56,7 +95,11 @@ func (i Inventory) Entries() []Entry { return slices.SortedFunc(maps.Values(i), 
 
 // DeleteOrder groups entries. Each group is gone before the next is deleted.
 func DeleteOrder(entries []Entry) [][]Entry {
-	return groupBy(slices.Clone(entries), func(a, b Entry) int { return cmp.Compare(RankOf(b.GroupKind()), RankOf(a.GroupKind())) })
+	return groupBy(slices.Clone(entries), func(a, b Entry) int {
+		rankA, rankB := RankOf(a.GroupKind()), RankOf(b.GroupKind())
+		// Foundations go last, whatever their wave.
+		return cmp.Or(cmp.Compare(min(rankB, Roles), min(rankA, Roles)), cmp.Compare(b.Wave, a.Wave), cmp.Compare(b.Depth, a.Depth), cmp.Compare(rankB, rankA))
+	})
 }
 
 // MarshalJSON writes a sorted list.

@@ -24,9 +24,21 @@ const format = "1"
 type State struct {
 	// SyncUID keeps a new Sync from reading the state of an earlier one of its name.
 	SyncUID types.UID `json:"syncUID"`
-	// Render is what the Sync keeps applied, even while its source is away.
-	Render    *Render        `json:"render,omitempty"`
+	// Render is the latest that the source has given.
+	Render *Render `json:"render,omitempty"`
+	// Active is what the Sync keeps applied, even while its source is away. It is stored only when it is not Render.
+	Active    *Render        `json:"active,omitempty"`
 	Inventory plan.Inventory `json:"inventory"`
+	// History holds the latest releases, newest first. The first is that of Active.
+	History []Release `json:"history,omitempty"`
+	// Hooks are the runs of the first release.
+	Hooks plan.HookRuns `json:"hooks,omitempty"`
+	// Installed is set once a release has been applied in full.
+	Installed bool `json:"installed,omitempty"`
+	// RolledBackFrom is the digest of the plan that a rollback keeps out.
+	RolledBackFrom string `json:"rolledBackFrom,omitempty"`
+	// RollbackRequest is the last value of croft.dev/rollback that was acted on.
+	RollbackRequest string `json:"rollbackRequest,omitempty"`
 }
 
 // Render is a finished render, with all that decided it.
@@ -48,25 +60,39 @@ type Render struct {
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (s State) encode() ([]byte, error) {
-	var packed bytes.Buffer
-	writer := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(writer)
-	writer.Reset(&packed)
-
-	err := errors.Join(json.NewEncoder(writer).Encode(s), writer.Close())
-	return packed.Bytes(), err
+	if s.Active == s.Render {
+		s.Active = nil
+	}
+	return pack(s)
 }
 
 func decode(packed []byte) (State, error) {
 	var state State
+	err := unpack(packed, &state)
+	if state.Active == nil && len(state.History) > 0 {
+		state.Active = state.Render
+	}
+	return state, err
+}
+
+func pack(value any) ([]byte, error) {
+	var packed bytes.Buffer
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&packed)
+	err := errors.Join(json.NewEncoder(writer).Encode(value), writer.Close())
+	return packed.Bytes(), err
+}
+
+func unpack(packed []byte, value any) error {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return state, err
+		return err
 	}
 	// Reading to the end is what verifies the checksum.
 	data, err := io.ReadAll(reader)
 	if err != nil {
-		return state, err
+		return err
 	}
-	return state, json.Unmarshal(data, &state)
+	return json.Unmarshal(data, value)
 }

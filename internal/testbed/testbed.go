@@ -3,6 +3,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -114,7 +115,10 @@ func (b *Bed) startController(ctx context.Context) error {
 	go func() { ended <- controller.Run(ctx, config, options) }()
 	b.stop = func() error {
 		cancel()
-		return <-ended
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			return err
+		}
+		return nil
 	}
 	return nil
 }
@@ -130,8 +134,8 @@ func (b *Bed) stopController() error {
 // StopController stops the controller until StartController, or the end of the test. The test must not be parallel.
 func (b *Bed) StopController(t testing.TB) {
 	t.Helper()
-	Must(t, b.stopController())
 	t.Cleanup(func() { b.StartController(t) })
+	Must(t, b.stopController())
 }
 
 // StartController starts the controller, unless it is running.

@@ -62,6 +62,17 @@ spec:
           spec:
             description: SyncSpec says what to apply, where, and as whom.
             properties:
+              approval:
+                description: Approval Manual holds each changed render until croft
+                  approve. The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
+              autoRollback:
+                description: AutoRollback returns to the last healthy render when
+                  a new one fails.
+                type: boolean
               decryption:
                 description: Decryption opens files that SOPS has encrypted, with
                   the age and PGP private keys in a Secret.
@@ -88,6 +99,104 @@ spec:
                 - Keep
                 - Delete
                 type: string
+              dependsOn:
+                description: DependsOn holds back each new render until these are
+                  healthy.
+                items:
+                  description: Dependency is another Sync or, with apiVersion and
+                    kind, any object.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the object.
+                      maxLength: 317
+                      pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+$
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name of the object.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace of the object. The default is the Sync's
+                        own.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give both apiVersion and kind, or neither for a Sync
+                    rule: has(self.apiVersion) == has(self.kind)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              drift:
+                description: Drift is Repair, the default, or Report, which lists
+                  drift in the status and leaves it.
+                enum:
+                - Repair
+                - Report
+                type: string
+              force:
+                description: Force recreates an object when a change to it is refused
+                  for an immutable field.
+                type: boolean
+              health:
+                description: Health says how long objects may take, and how to judge
+                  custom kinds.
+                properties:
+                  checks:
+                    description: Checks replace kstatus for the kinds that they name.
+                    items:
+                      description: HealthCheck judges a kind by CEL expressions over
+                        apiVersion, kind, metadata, spec, status and data.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the kind. Only its group counts.
+                          maxLength: 317
+                          type: string
+                        failed:
+                          description: Failed is true when the object has failed.
+                            It is tried second.
+                          maxLength: 4096
+                          type: string
+                        healthy:
+                          description: Healthy is true when the object works.
+                          maxLength: 4096
+                          type: string
+                        kind:
+                          description: Kind to judge.
+                          maxLength: 63
+                          type: string
+                        progressing:
+                          description: Progressing is true while the object is on
+                            its way. It is tried first.
+                          maxLength: 4096
+                          type: string
+                      required:
+                      - apiVersion
+                      - healthy
+                      - kind
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  timeout:
+                    description: Timeout is how long an object or a hook may be on
+                      its way before it counts as failed. The default is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: timeout is a duration of at least 1s, such as 90s or
+                        10m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1s')
+                type: object
               helm:
                 description: Helm configures the chart that the source's path holds.
                 properties:
@@ -152,6 +261,40 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              ignore:
+                description: Ignore names fields that keep their live value.
+                items:
+                  description: IgnoreRule names fields of the objects that match it.
+                    What it leaves out matches anything.
+                  properties:
+                    group:
+                      description: Group of the objects.
+                      type: string
+                    kind:
+                      description: Kind of the objects.
+                      type: string
+                    name:
+                      description: Name of the objects.
+                      type: string
+                    namespace:
+                      description: Namespace of the objects.
+                      type: string
+                    paths:
+                      description: Paths are JSON pointers, such as /spec/replicas.
+                      items:
+                        maxLength: 1024
+                        pattern: ^(/([^/~]|~[01])+)+$
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - paths
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               kustomize:
                 description: Kustomize changes the rendered objects, whether they
                   come from plain files, a kustomization or a chart.
@@ -229,6 +372,51 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              notify:
+                description: Notify says whom to tell of what becomes of the Sync.
+                items:
+                  description: Notification is one receiver.
+                  properties:
+                    failuresOnly:
+                      description: FailuresOnly leaves out successes, but for the
+                        one that ends a failure. Commit statuses ignore it.
+                      type: boolean
+                    secretRef:
+                      description: SecretRef names a Secret with the key token, which
+                        signs for a webhook and authenticates to GitHub and GitLab,
+                        or url for Slack.
+                      properties:
+                        name:
+                          description: Name of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type:
+                      description: Type of the receiver. GitHub and GitLab get commit
+                        statuses.
+                      enum:
+                      - Webhook
+                      - Slack
+                      - GitHub
+                      - GitLab
+                      type: string
+                    url:
+                      description: |-
+                        URL of a webhook, or of the repository for a commit status, where the default is source.git.url.
+                        The key url of the Secret overrides it.
+                      maxLength: 2048
+                      pattern: ^https?://[^/]
+                      type: string
+                  required:
+                  - secretRef
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               prune:
                 default: true
                 description: Prune deletes the objects that the source no longer holds.
@@ -527,6 +715,43 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              windows:
+                description: Windows say when a changed render may be applied. Drift
+                  repair and rollbacks pass them.
+                items:
+                  description: Window is a recurring span of time. Changes need no
+                    Deny window open and, if there are Allow windows, one of them.
+                  properties:
+                    duration:
+                      description: Duration is how long it stays open.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: duration is at least 1s, such as 30m or 8h
+                        rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') &&
+                          duration(self) >= duration('1s')
+                    kind:
+                      description: Kind of window. The default is Allow.
+                      enum:
+                      - Allow
+                      - Deny
+                      type: string
+                    schedule:
+                      description: Schedule is when it opens, as five cron fields.
+                      maxLength: 128
+                      type: string
+                    timeZone:
+                      description: TimeZone of the schedule, such as Europe/Berlin.
+                        The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - schedule
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - source
             type: object
@@ -600,12 +825,56 @@ spec:
                   DefaultIdentity is the user that a Sync in this namespace runs as when it
                   names no ServiceAccount, as last seen.
                 type: string
+              drifted:
+                description: Drifted names the first objects that differ from the
+                  source, when drift is Report.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              history:
+                description: History lists the latest renders that were put in force,
+                  newest first.
+                items:
+                  description: Release is one render that was put in force.
+                  properties:
+                    id:
+                      description: ID counts the Sync's releases.
+                      format: int64
+                      type: integer
+                    result:
+                      description: Result is Pending, Healthy or Failed.
+                      type: string
+                    revision:
+                      description: Revision is the first that gave the render.
+                      type: string
+                    rollbackTo:
+                      description: RollbackTo is the release that this one went back
+                        to.
+                      format: int64
+                      type: integer
+                    started:
+                      description: Started is when it was put in force.
+                      format: date-time
+                      type: string
+                  required:
+                  - id
+                  - result
+                  - revision
+                  - started
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               identity:
                 description: Identity is the user that the Sync was authorised to
                   run as.
                 type: string
               lastHandledRequest:
                 description: LastHandledRequest is the last value of croft.dev/requested-at
+                  that was acted on.
+                type: string
+              lastHandledRollback:
+                description: LastHandledRollback is the last value of croft.dev/rollback
                   that was acted on.
                 type: string
               objects:
@@ -621,6 +890,45 @@ spec:
                 description: Parent is the namespace/name of the Sync that applied
                   this one.
                 type: string
+              pending:
+                description: Pending is the plan that waits for croft approve.
+                properties:
+                  applies:
+                    description: Applies names the first objects that it would create
+                      or change.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  applyCount:
+                    description: ApplyCount is the number of all such objects.
+                    format: int32
+                    type: integer
+                  deleteCount:
+                    description: DeleteCount is the number of all such objects.
+                    format: int32
+                    type: integer
+                  deletes:
+                    description: Deletes names the first objects that it would delete,
+                      those of pruned child Syncs included.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  id:
+                    description: ID is the value of croft.dev/approved that approves
+                      exactly this plan.
+                    type: string
+                  reason:
+                    description: Reason says why it waits.
+                    type: string
+                  revision:
+                    description: Revision is the one that the plan comes from.
+                    type: string
+                required:
+                - id
+                - reason
+                type: object
               revision:
                 description: Revision is the last revision that was applied in full,
                   such as main@sha1:COMMIT.

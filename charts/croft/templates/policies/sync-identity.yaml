@@ -41,7 +41,7 @@ spec:
       dyn(oldObject.spec).exists(k, k != 'suspend' && !(k in dyn(object.spec)))
   - name: decisionChanged
     expression: >-
-      ['croft.dev/identity'].exists(k,
+      ['croft.dev/identity', 'croft.dev/approved', 'croft.dev/rollback'].exists(k,
         object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
   # Asking for a sync and suspending are not judged. A delete is, if it takes the objects with it.
   - name: judged

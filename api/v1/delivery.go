@@ -1,0 +1,191 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Dependency is another Sync or, with apiVersion and kind, any object.
+// +kubebuilder:validation:XValidation:rule="has(self.apiVersion) == has(self.kind)",message="give both apiVersion and kind, or neither for a Sync"
+type Dependency struct {
+	// APIVersion of the object.
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+$`
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind of the object.
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind,omitempty"`
+	// Namespace of the object. The default is the Sync's own.
+	Namespace DNSLabel `json:"namespace,omitempty"`
+	// Name of the object.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// HealthSpec tunes how objects are judged.
+type HealthSpec struct {
+	// Timeout is how long an object or a hook may be on its way before it counts as failed. The default is 10m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="timeout is a duration of at least 1s, such as 90s or 10m"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// Checks replace kstatus for the kinds that they name.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	Checks []HealthCheck `json:"checks,omitempty"`
+}
+
+// HealthCheck judges a kind by CEL expressions over apiVersion, kind, metadata, spec, status and data.
+type HealthCheck struct {
+	// APIVersion of the kind. Only its group counts.
+	// +kubebuilder:validation:MaxLength=317
+	APIVersion string `json:"apiVersion"`
+	// Kind to judge.
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+	// Progressing is true while the object is on its way. It is tried first.
+	// +kubebuilder:validation:MaxLength=4096
+	Progressing string `json:"progressing,omitempty"`
+	// Failed is true when the object has failed. It is tried second.
+	// +kubebuilder:validation:MaxLength=4096
+	Failed string `json:"failed,omitempty"`
+	// Healthy is true when the object works.
+	// +kubebuilder:validation:MaxLength=4096
+	Healthy string `json:"healthy"`
+}
+
+// IgnoreRule names fields of the objects that match it. What it leaves out matches anything.
+type IgnoreRule struct {
+	// Group of the objects.
+	Group string `json:"group,omitempty"`
+	// Kind of the objects.
+	Kind string `json:"kind,omitempty"`
+	// Namespace of the objects.
+	Namespace string `json:"namespace,omitempty"`
+	// Name of the objects.
+	Name string `json:"name,omitempty"`
+	// Paths are JSON pointers, such as /spec/replicas.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:Pattern=`^(/([^/~]|~[01])+)+$`
+	// +listType=atomic
+	Paths []string `json:"paths"`
+}
+
+// DriftMode says what is done about drift.
+// +kubebuilder:validation:Enum=Repair;Report
+type DriftMode string
+
+// The drift modes.
+const (
+	DriftRepair DriftMode = "Repair"
+	DriftReport DriftMode = "Report"
+)
+
+// ApprovalMode says whether a person approves each change.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type ApprovalMode string
+
+// The approval modes.
+const (
+	ApprovalAutomatic ApprovalMode = "Automatic"
+	ApprovalManual    ApprovalMode = "Manual"
+)
+
+// WindowKind says whether a window allows changes or denies them.
+// +kubebuilder:validation:Enum=Allow;Deny
+type WindowKind string
+
+// The kinds of window.
+const (
+	WindowAllow WindowKind = "Allow"
+	WindowDeny  WindowKind = "Deny"
+)
+
+// Window is a recurring span of time. Changes need no Deny window open and, if there are Allow windows, one of them.
+type Window struct {
+	// Kind of window. The default is Allow.
+	Kind WindowKind `json:"kind,omitempty"`
+	// Schedule is when it opens, as five cron fields.
+	// +kubebuilder:validation:MaxLength=128
+	Schedule string `json:"schedule"`
+	// Duration is how long it stays open.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="duration is at least 1s, such as 30m or 8h"
+	Duration metav1.Duration `json:"duration"`
+	// TimeZone of the schedule, such as Europe/Berlin. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// NotificationType is the service that is told.
+// +kubebuilder:validation:Enum=Webhook;Slack;GitHub;GitLab
+type NotificationType string
+
+// The notification types.
+const (
+	NotifyWebhook NotificationType = "Webhook"
+	NotifySlack   NotificationType = "Slack"
+	NotifyGitHub  NotificationType = "GitHub"
+	NotifyGitLab  NotificationType = "GitLab"
+)
+
+// Notification is one receiver.
+type Notification struct {
+	// Type of the receiver. GitHub and GitLab get commit statuses.
+	Type NotificationType `json:"type"`
+	// URL of a webhook, or of the repository for a commit status, where the default is source.git.url.
+	// The key url of the Secret overrides it.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^/]`
+	URL string `json:"url,omitempty"`
+	// SecretRef names a Secret with the key token, which signs for a webhook and authenticates to GitHub and GitLab, or url for Slack.
+	SecretRef LocalReference `json:"secretRef"`
+	// FailuresOnly leaves out successes, but for the one that ends a failure. Commit statuses ignore it.
+	FailuresOnly bool `json:"failuresOnly,omitempty"`
+}
+
+// PendingPlan is a plan that waits for approval.
+type PendingPlan struct {
+	// ID is the value of croft.dev/approved that approves exactly this plan.
+	ID string `json:"id"`
+	// Revision is the one that the plan comes from.
+	Revision string `json:"revision,omitempty"`
+	// Reason says why it waits.
+	Reason string `json:"reason"`
+	// Applies names the first objects that it would create or change.
+	// +listType=atomic
+	Applies []string `json:"applies,omitempty"`
+	// ApplyCount is the number of all such objects.
+	ApplyCount int32 `json:"applyCount,omitempty"`
+	// Deletes names the first objects that it would delete, those of pruned child Syncs included.
+	// +listType=atomic
+	Deletes []string `json:"deletes,omitempty"`
+	// DeleteCount is the number of all such objects.
+	DeleteCount int32 `json:"deleteCount,omitempty"`
+}
+
+// ReleaseResult is what became of a release.
+type ReleaseResult string
+
+// The results. A release that was replaced while on its way stays Pending.
+const (
+	ReleasePending ReleaseResult = "Pending"
+	ReleaseHealthy ReleaseResult = "Healthy"
+	ReleaseFailed  ReleaseResult = "Failed"
+)
+
+// Release is one render that was put in force.
+type Release struct {
+	// ID counts the Sync's releases.
+	ID int64 `json:"id"`
+	// Revision is the first that gave the render.
+	Revision string `json:"revision"`
+	// Started is when it was put in force.
+	Started metav1.Time `json:"started"`
+	// Result is Pending, Healthy or Failed.
+	Result ReleaseResult `json:"result"`
+	// RollbackTo is the release that this one went back to.
+	RollbackTo int64 `json:"rollbackTo,omitempty"`
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/control"
+	"github.com/croft-dev/croft/internal/overview"
+)
+
+func newApprove() *cobra.Command {
+	command := &cobra.Command{
+		Use: "approve NAME", Short: "Show the plan that a Sync is holding, and approve it",
+		Long: "Show the plan that a Sync is holding, and approve it. On a terminal it asks first.\n" +
+			"The approval is for that exact plan: if the plan changes, it is held again.",
+		Example: "  croft approve shop -n oil-prod\n  croft approve oil-prod/shop --dry-run\n  croft approve oil-prod/shop --plan 3f9a1c07be52",
+	}
+	id := command.Flags().String("plan", "", "approve only if the plan has this id, and do not ask")
+	dryRun := command.Flags().Bool("dry-run", false, "only show the plan")
+	return onSync(command, func(ctx context.Context, t target) error {
+		pending := t.sync.Status.Pending
+		if pending == nil {
+			return errors.New("this Sync holds no plan that needs approval")
+		}
+		if printPlan(t.OutOrStdout(), pending); *dryRun {
+			return nil
+		}
+		if *id == "" && !confirm(t.Command, "Approve it?") {
+			return errors.New("not approved")
+		}
+		err := control.Approve(ctx, t.client, t.sync, cmp.Or(*id, pending.ID))
+		if err == nil {
+			t.say("approved plan %s", pending.ID)
+		}
+		return err
+	})
+}
+
+func printPlan(out io.Writer, pending *croftv1.PendingPlan) {
+	fmt.Fprintf(out, "Plan %s is held, because %s.\n", pending.ID, overview.Printable(pending.Reason))
+	list := func(verb string, names []string, count int32) {
+		for _, name := range names {
+			fmt.Fprintf(out, "  %s %s\n", verb, overview.Printable(name))
+		}
+		if more := int(count) - len(names); more > 0 {
+			fmt.Fprintf(out, "  %s %d more\n", verb, more)
+		}
+	}
+	list("apply ", pending.Applies, pending.ApplyCount)
+	list("delete", pending.Deletes, pending.DeleteCount)
+}
+
+// confirm asks a person at a terminal. Anyone else has said yes by running the command.
+func confirm(command *cobra.Command, question string) bool {
+	if in, isFile := command.InOrStdin().(*os.File); !isFile || !term.IsTerminal(int(in.Fd())) {
+		return true
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "%s [y/N] ", question)
+	answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
+}

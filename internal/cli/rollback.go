@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/control"
+	"github.com/croft-dev/croft/internal/overview"
+)
+
+func newRollback() *cobra.Command {
+	command := &cobra.Command{
+		Use: "rollback NAME", Short: "Return a Sync to an earlier render, until a commit changes its render",
+		Example: "  croft rollback oil-prod/shop --wait\n  croft rollback oil-prod/shop --to 7\n  croft rollback oil-prod/shop --lift",
+	}
+	to := command.Flags().Int64("to", 0, "the release to return to (default: the last healthy one before this)")
+	lift := command.Flags().Bool("lift", false, "end a rollback, and return to the source's render")
+	wait := command.Flags().Bool("wait", false, "wait for the result, and exit 1 unless it is healthy")
+	command.MarkFlagsMutuallyExclusive("to", "lift")
+	return onSync(command, func(ctx context.Context, t target) (err error) {
+		var handled control.Handled
+		if *lift {
+			handled, err = control.LiftRollback(ctx, t.client, t.sync)
+		} else {
+			handled, err = control.RollBack(ctx, t.client, t.sync, *to)
+		}
+		if err != nil {
+			return err
+		}
+		if t.say("requested"); !*wait {
+			return nil
+		}
+		return t.await(ctx, handled, croftv1.ReasonReady, croftv1.ReasonRolledBack)
+	})
+}
+
+func newHistory() *cobra.Command {
+	command := &cobra.Command{Use: "history NAME", Short: "List the releases that a Sync can return to", Example: "  croft history oil-prod/shop"}
+	output := command.Flags().StringP("output", "o", "", "json or yaml")
+	return onSync(command, func(_ context.Context, t target) error {
+		history := t.sync.Status.History
+		return printAs(t.OutOrStdout(), *output, history, func(out io.Writer) error {
+			table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+			fmt.Fprintln(table, "RELEASE\tSTARTED\tRESULT\tREVISION")
+			for _, release := range history {
+				revision := overview.Printable(release.Revision)
+				if release.RollbackTo != 0 {
+					revision += fmt.Sprintf(" (rollback to %d)", release.RollbackTo)
+				}
+				fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", release.ID, release.Started.UTC().Format(time.RFC3339), release.Result, revision)
+			}
+			return table.Flush()
+		})
+	})
+}

@@ -1,0 +1,137 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/manifest"
+)
+
+func (u *run) awaitDependencies(ctx context.Context) condition.Outcome {
+	var waits []string
+	for _, dependency := range u.sync.Spec.DependsOn {
+		ref := refOfDependency(u.sync, dependency)
+		health := u.session.Await(ctx, ref, u.judge)
+		if ref.GroupKind() == manifest.SyncKind && health.Condition != apply.Refused && health.Condition != apply.Deferred {
+			health = u.judgeDependency(ctx, ref)
+		}
+		if health.Condition == apply.Refused {
+			return condition.Failing(croftv1.ReasonApplyFailed, "spec.dependsOn: %s: %s", ref, health.Message)
+		} else if health.Condition != apply.Healthy {
+			waits = append(waits, ref.String()+": "+health.Message)
+		}
+	}
+	if len(waits) == 0 {
+		return condition.Outcome{}
+	}
+	if cycle := u.findCycle(ctx, []string{u.key}, map[string]bool{}); cycle != nil {
+		return condition.Stalled(croftv1.ReasonDependencyCycle, "Syncs depend on each other in a cycle: %s", strings.Join(cycle, " → "))
+	}
+	return condition.Waiting(croftv1.ReasonWaiting, "waiting for %s", condition.Summary(waits))
+}
+
+func refOfDependency(sync *croftv1.Sync, dependency croftv1.Dependency) manifest.Ref {
+	kind := manifest.SyncKind
+	if dependency.Kind != "" {
+		kind = schema.FromAPIVersionAndKind(dependency.APIVersion, dependency.Kind).GroupKind()
+	}
+	return manifest.RefTo(kind, cmp.Or(string(dependency.Namespace), sync.Namespace), dependency.Name)
+}
+
+// judgeDependency wants a Sync of the same repository to be Ready at the same revision.
+// An ancestor is Ready only after this Sync is, so it need only exist.
+func (u *run) judgeDependency(ctx context.Context, ref manifest.Ref) apply.Health {
+	key, other := keyOfRef(ref), &croftv1.Sync{}
+	live, err := u.session.Read(ctx, ref)
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, other)
+	}
+	if err != nil {
+		return apply.Health{Condition: apply.Refused, Message: err.Error()}
+	}
+	outcome, published := condition.Read(other.Status.Conditions, other.Generation), u.registry.watch(u.key, key)
+	switch {
+	case slices.Contains(u.ancestors(ctx), key):
+		return apply.Health{}
+	case !outcome.OK():
+		// Its own message may quote this Sync's in turn.
+		return apply.Health{Condition: apply.Progressing, Message: "it is " + outcome.Reason}
+	case published == nil && u.isOurs(ctx, key), published != nil && cmp.Or(published.origin, u.news.origin) == u.news.origin && other.Status.Revision != u.offered:
+		if published != nil && published.considered != u.offered {
+			u.lookAgain(key, published.considered)
+		}
+		return apply.Health{Condition: apply.Progressing, Message: "it has yet to apply this revision"}
+	}
+	return apply.Health{}
+}
+
+// lookAgain has this Sync and another of the same repository poll now, since one of them is behind.
+func (u *run) lookAgain(other, itsRevision string) {
+	if pair := u.offered + " " + itsRevision; pair != u.lookedFor && itsRevision != "" && !u.sharesFeedWith(other) {
+		u.lookedFor = pair
+		u.registry.demand(other, time.Now())
+		u.registry.demand(u.key, time.Now())
+	}
+}
+
+// sharesFeedWith reports whether another Sync inherits from the same root, and so gets each revision without asking.
+func (u *run) sharesFeedWith(other string) bool {
+	root := func(key, parent string) string {
+		for range maxGenerations {
+			published := u.registry.bulletin(parent)
+			if published == nil {
+				break
+			}
+			key, parent = parent, published.parent
+		}
+		return key
+	}
+	return root(u.key, u.parent) == root(other, other)
+}
+
+// maxGenerations bounds a walk up the tree of Syncs, which may apply each other.
+const maxGenerations = 32
+
+func (u *run) ancestors(ctx context.Context) []string {
+	var keys []string
+	for sync := u.sync; sync != nil && len(keys) < maxGenerations; {
+		parent := sync.Annotations[croftv1.SyncAnnotation]
+		if parent == "" || parent == keyOf(sync) {
+			break
+		}
+		keys, sync = append(keys, parent), u.otherSync(ctx, parent)
+	}
+	return keys
+}
+
+// findCycle follows dependsOn from the last Sync of a trail, and returns the way back to the first.
+func (u *run) findCycle(ctx context.Context, trail []string, visited map[string]bool) []string {
+	last := u.otherSync(ctx, trail[len(trail)-1])
+	if last == nil {
+		return nil
+	}
+	for _, dependency := range last.Spec.DependsOn {
+		ref := refOfDependency(last, dependency)
+		key := keyOfRef(ref)
+		if ref.GroupKind() != manifest.SyncKind || visited[key] {
+			continue
+		} else if key == u.key {
+			return append(trail, key)
+		}
+		visited[key] = true
+		u.registry.watch(u.key, key)
+		if cycle := u.findCycle(ctx, append(trail, key), visited); cycle != nil {
+			return cycle
+		}
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package delivery
+
+import (
+	"encoding/json"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// noteRefresh records, for the other Syncs and for whoever asked for a sync, how far the source has been followed.
+func (u *run) noteRefresh(refreshed condition.Outcome) {
+	news := &u.news
+	if news.user != u.user {
+		*news = bulletin{user: u.user}
+	}
+	news.parent, news.origin, news.still = u.parent, u.originKey(), refreshed.Reason == croftv1.ReasonSourceFailed
+	if u.undecided {
+		return
+	}
+	if refreshed.Reason != croftv1.ReasonRenderFailed {
+		news.brokenAt = ""
+	} else if news.brokenAt == "" || u.failed.err != u.handover.failure { //nolint:errorlint // It is the same render that is meant, not the same kind of error.
+		news.brokenAt, u.handover.failure = u.offered, u.failed.err
+	}
+	news.asOf, news.trouble, news.considered = u.asOf, refreshed, u.offered
+	if u.requestAnswered = u.asked(); u.requestAnswered {
+		u.sync.Status.LastHandledRequest = u.sync.Annotations[croftv1.RequestedAtAnnotation]
+		u.state.Hooks.Retry()
+	}
+}
+
+// originKey is the same for all Syncs of one repository and branch.
+func (u *run) originKey() string {
+	spec := u.sync.Spec.Source
+	if _, own := source.Locate(spec); own {
+		spec.Path, spec.SecretRef, spec.Interval = "", nil, nil
+		data, _ := json.Marshal(spec) // Plain data cannot fail to encode.
+		return manifest.Digest(data)
+	}
+	if parent := u.registry.bulletin(u.parent); parent != nil {
+		return parent.origin
+	}
+	return ""
+}
+
+// bequeaths reports whether the children may move to the source's latest revision. A rollback is one Sync's, and does not hold them.
+func (u *run) bequeaths() bool { return u.current && (u.inForce() || u.rolledBack()) }
+
+func (u *run) publish() {
+	u.news.inventory, u.news.plan = u.stored.Inventory, nil
+	if u.active != nil {
+		u.news.plan = u.active.Plan
+	}
+	next := u.news
+	u.registry.publish(u.key, &next)
+}

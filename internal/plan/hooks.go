@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Occasion is what a plan is run for. It decides which hooks take part, and is stored.
+type Occasion string
+
+// The occasions. The last three have nothing but hooks.
+const (
+	Install  Occasion = "install"
+	Upgrade  Occasion = "upgrade"
+	Rollback Occasion = "rollback"
+	// Adoption is the first release of objects that were already there. It runs no hook.
+	Adoption     Occasion = "adoption"
+	Failure      Occasion = "failure"
+	BeforeDelete Occasion = "before-delete"
+	AfterDelete  Occasion = "after-delete"
+)
+
+// Phase places a hook before, among or after the ordinary objects.
+type Phase int
+
+// The phases.
+const (
+	Pre Phase = iota - 1
+	Main
+	Post
+)
+
+// Moment is one time at which a hook runs.
+type Moment struct {
+	Occasion Occasion
+	Phase    Phase
+}
+
+// Hook is the part of a policy that makes an object a hook. With no moments, it is none.
+type Hook struct {
+	Moments []Moment
+	// Serial hooks of one weight run one at a time, by name, as under Helm.
+	Serial bool
+	// When the object is deleted.
+	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
+}
+
+// moments has Croft's names. Argo CD's and Helm's differ from them in case and dashes only.
+var moments = map[string][]Moment{
+	"pre-sync": {{Install, Pre}, {Upgrade, Pre}}, "sync": {{Install, Main}, {Upgrade, Main}}, "post-sync": {{Install, Post}, {Upgrade, Post}},
+	"pre-install": {{Install, Pre}}, "post-install": {{Install, Post}},
+	"pre-upgrade": {{Upgrade, Pre}}, "post-upgrade": {{Upgrade, Post}},
+	"pre-rollback": {{Rollback, Pre}}, "post-rollback": {{Rollback, Post}},
+	"pre-delete": {{BeforeDelete, Main}}, "post-delete": {{AfterDelete, Main}},
+	"sync-fail": {{Failure, Main}},
+}
+
+func squash(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "")) }
+
+// readHooks takes the first tool that has a say: a chart written for both Helm and Argo CD must not run its hooks twice.
+func (r *policyReader) readHooks() {
+	for _, prefix := range []string{croftPrefix, argoPrefix, helmPrefix} {
+		names := r.list(prefix + "hook")
+		if len(names) == 0 {
+			continue
+		}
+		for _, name := range names {
+			r.readMoment(prefix+"hook", name)
+		}
+		if prefix == helmPrefix {
+			r.Hook.Serial = true
+			r.readWave(helmPrefix + "hook-weight")
+			// Helm runs tests only when asked to. A CRD hook dates from Helm 2, and is an ordinary object now.
+			r.Local = r.Local || len(r.Hook.Moments) == 0 && !slices.Contains(names, "crd-install")
+		}
+		r.readCleanUp()
+		return
+	}
+}
+
+func (r *policyReader) readMoment(key, name string) {
+	for known, at := range moments {
+		if squash(known) == squash(name) {
+			r.Hook.Moments = append(r.Hook.Moments, at...)
+			return
+		}
+	}
+	switch {
+	case name == "Skip":
+		r.Mode = Skip
+	case key == helmPrefix+"hook" && (strings.HasPrefix(name, "test") || name == "crd-install"):
+	default:
+		r.fail(key, name, "one of "+strings.Join(slices.Sorted(maps.Keys(moments)), ", "))
+	}
+}
+
+func (r *policyReader) readCleanUp() {
+	for _, prefix := range []string{croftPrefix, argoPrefix, helmPrefix} {
+		for _, name := range r.list(prefix + "hook-delete-policy") {
+			switch squash(name) {
+			case "beforehookcreation":
+				r.Hook.DeleteBefore = true
+			case "hooksucceeded":
+				r.Hook.DeleteOnSuccess = true
+			case "hookfailed":
+				r.Hook.DeleteOnFailure = true
+			default:
+				if prefix == croftPrefix {
+					r.fail(prefix+"hook-delete-policy", name, "before-hook-creation, hook-succeeded or hook-failed")
+				}
+			}
+		}
+	}
+	r.Hook.DeleteBefore = r.Hook.DeleteBefore || !r.Hook.DeleteOnSuccess && !r.Hook.DeleteOnFailure
+}
+
+// HookRun is what is known of one hook of one release. It is stored.
+type HookRun struct {
+	// Attempt counts the times that a person has had a failed hook run again.
+	Attempt int  `json:"attempt,omitempty"`
+	Done    bool `json:"done,omitempty"`
+	// Failure says why a hook that is done has failed.
+	Failure string `json:"failure,omitempty"`
+	// Tidied is set once its clean-up policy has been carried out.
+	Tidied bool `json:"tidied,omitempty"`
+}
+
+// HookRuns holds the runs of a release, by Step.HookKey.
+type HookRuns map[string]HookRun
+
+// Retry has every failed hook run again.
+func (h HookRuns) Retry() {
+	for key, run := range h {
+		if run.Failure != "" {
+			h[key] = HookRun{Attempt: run.Attempt + 1}
+		}
+	}
+}
