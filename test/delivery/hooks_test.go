@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -34,7 +35,7 @@ func jobsStarted(t *testing.T, namespace string) (want func(names string) func()
 						name, _, _ := strings.Cut(event.Object.(*batchv1.Job).Name, "-")
 						started = append(started, name)
 					}
-				default:
+				case <-time.After(200 * time.Millisecond):
 					return Equal("the Jobs started", strings.Join(started, " "), names)
 				}
 			}
