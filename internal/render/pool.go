@@ -37,12 +37,12 @@ var DefaultLimits = Limits{Workers: 2, TotalWorkers: 8, Timeout: 2 * time.Minute
 type Pool struct {
 	limits  Limits
 	slots   chan struct{}
-	idle    chan *process
-	closed  chan struct{}
 	renders atomic.Int64
 
 	mu     sync.Mutex
 	shares map[string]*share
+	// idle holds each waiting worker with the timer that ends it. It is nil once the pool is closed.
+	idle map[*process]*time.Timer
 }
 
 // share is one owner's part of the pool.
@@ -53,22 +53,26 @@ type share struct {
 
 // NewPool makes a pool. It starts no process until it is used.
 func NewPool(limits Limits) *Pool {
-	return &Pool{
-		limits: limits, slots: make(chan struct{}, limits.TotalWorkers), idle: make(chan *process),
-		closed: make(chan struct{}), shares: map[string]*share{},
-	}
+	return &Pool{limits: limits, slots: make(chan struct{}, limits.TotalWorkers), shares: map[string]*share{}, idle: map[*process]*time.Timer{}}
 }
 
 // Warm starts a worker for a render that is about to be asked for.
 func (p *Pool) Warm() {
 	// The render will start its own, and say why that fails.
 	if worker, err := startProcess(); err == nil {
-		go p.park(worker)
+		p.park(worker)
 	}
 }
 
 // Close ends the idle workers.
-func (p *Pool) Close() { close(p.closed) }
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, expiry := range p.idle {
+		expiry.Reset(0)
+	}
+	p.idle = nil
+}
 
 // Renders counts the renders that the pool has run.
 func (p *Pool) Renders() int64 { return p.renders.Load() }
@@ -110,13 +114,9 @@ func (p *Pool) count(owner string, change int) *share {
 }
 
 func (p *Pool) run(ctx context.Context, job *Job, request Request) (outcome message, err error) {
-	var worker *process
-	select {
-	case worker = <-p.idle:
-	default:
-		if worker, err = startProcess(); err != nil {
-			return outcome, fmt.Errorf("starting a render worker: %w", err)
-		}
+	worker, err := p.take()
+	if err != nil {
+		return outcome, fmt.Errorf("starting a render worker: %w", err)
 	}
 	p.renders.Add(1)
 	deadline, cancel := context.WithTimeout(ctx, p.limits.Timeout)
@@ -127,19 +127,36 @@ func (p *Pool) run(ctx context.Context, job *Job, request Request) (outcome mess
 		worker.end()
 		return outcome, p.explainDeath(ctx, deadline, worker)
 	}
-	go p.park(worker)
+	p.park(worker)
 	return outcome, nil
+}
+
+func (p *Pool) take() (*process, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for worker, expiry := range p.idle {
+		if expiry.Stop() {
+			delete(p.idle, worker)
+			return worker, nil
+		}
+	}
+	return startProcess()
 }
 
 // park offers a worker to the next render.
 func (p *Pool) park(worker *process) {
-	select {
-	case p.idle <- worker:
-	case <-time.After(idleLife):
-		worker.end()
-	case <-p.closed:
-		worker.end()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle == nil {
+		go worker.end()
+		return
 	}
+	p.idle[worker] = time.AfterFunc(idleLife, func() {
+		worker.end()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.idle, worker)
+	})
 }
 
 func (p *Pool) explainDeath(ctx, deadline context.Context, worker *process) error {

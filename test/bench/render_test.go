@@ -8,9 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,17 +60,26 @@ func buildCroft(b *testing.B) string {
 	return binary
 }
 
-// runRender runs a command that prints the given number of objects, and returns its peak memory in MiB.
-func runRender(b *testing.B, dir string, objects int, words ...string) float64 {
+// runRender runs a command that prints the given number of objects.
+func runRender(b *testing.B, dir string, objects int, words ...string) {
 	command := exec.Command(words[0], words[1:]...)
-	command.Dir, command.Env = dir, append(os.Environ(), "HELM_CACHE_HOME="+filepath.Join(dir, ".helm"))
-	result := Run(b, command).Want(b, 0)
-	Must(b, Equal("the number of objects", strings.Count(result.Stdout, "\nkind: "), objects))
-	peak := float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" {
-		peak /= 1024
+	command.Dir = dir
+	Must(b, Equal("the number of objects", strings.Count(Run(b, command).Want(b, 0).Stdout, "\nkind: "), objects))
+}
+
+// memoryOf is the proportional set size, in KiB, of all the processes of a program. It needs Linux's /proc.
+func memoryOf(program string) (total int) {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		if running, _ := os.Readlink(process + "/exe"); running == program {
+			rollup, _ := os.ReadFile(process + "/smaps_rollup")
+			var size int
+			_, line, _ := strings.Cut(string(rollup), "\nPss:")
+			_, _ = fmt.Sscan(line, &size) // A process that has just ended has none.
+			total += size
+		}
 	}
-	return peak / 1024
+	return total
 }
 
 func timed(work func()) time.Duration {
@@ -123,7 +131,7 @@ func BenchmarkRender(b *testing.B) {
 }
 
 // BenchmarkRenderFromLargeIndex takes the last chart of a 100 MB index.yaml. It reports the peak memory of the
-// command, which fetches, and of the larger of its workers.
+// command and its workers together.
 func BenchmarkRenderFromLargeIndex(b *testing.B) {
 	croft, repo := buildCroft(b), NewChartRepo(b, Chart("web", "1.0.0"))
 	index, err := os.ReadFile(filepath.Join(repo.Dir, "index.yaml"))
@@ -146,9 +154,17 @@ func BenchmarkRenderFromLargeIndex(b *testing.B) {
 		fmt.Fprint(w, tail)
 	}))
 	dir := Files{"kustomization.yaml": "helmCharts: [{name: web, version: 1.x, repo: '" + url + "'}]"}.Folder(b)
-	var peak float64
+	var peak atomic.Int64
+	go func() {
+		for ; b.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			peak.Store(max(peak.Load(), int64(memoryOf(croft))))
+		}
+	}()
 	for b.Loop() {
-		peak = max(peak, runRender(b, dir, 1, croft, "render", "."))
+		runRender(b, dir, 1, croft, "render", ".")
 	}
-	b.ReportMetric(peak, "MiB/process")
+	if peak.Load() == 0 {
+		b.Fatal("no memory was seen in /proc")
+	}
+	b.ReportMetric(float64(peak.Load())/1024, "peak-MiB")
 }
