@@ -68,18 +68,25 @@ func runRender(b *testing.B, dir string, objects int, words ...string) {
 }
 
 // memoryOf is the proportional set size, in KiB, of all the processes of a program. It needs Linux's /proc.
-func memoryOf(program string) (total int) {
+func memoryOf(program string) int {
+	var command, workers int
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		if running, _ := os.Readlink(process + "/exe"); running == program {
+			arguments, _ := os.ReadFile(process + "/cmdline")
 			rollup, _ := os.ReadFile(process + "/smaps_rollup")
 			var size int
 			_, line, _ := strings.Cut(string(rollup), "\nPss:")
 			_, _ = fmt.Sscan(line, &size) // A process that has just ended has none.
-			total += size
+			// Between fork and exec, a worker shows the command's memory as its own.
+			if strings.Contains(string(arguments), "\x00render") {
+				command = max(command, size)
+			} else {
+				workers += size
+			}
 		}
 	}
-	return total
+	return command + workers
 }
 
 func timed(work func()) time.Duration {
