@@ -146,6 +146,9 @@ func TestArgoCDInTheCluster(t *testing.T) {
 		Must(t, oil.apply(t, "shop", custom(kind, fmt.Sprintf(form, oil.name))))
 		Must(t, Forbidden(oil.apply(t, "shop", custom(kind, fmt.Sprintf(form, "platform")))))
 	}
+	overriding := "template: {spec: {project: " + oil.name + "}}, generators: [{git: {}}, {list: {template: {spec: {project: %s}}}, selector: {}}]"
+	Must(t, oil.try(t, custom("ApplicationSet", fmt.Sprintf(overriding, oil.name))))
+	Must(t, Forbidden(oil.try(t, custom("ApplicationSet", fmt.Sprintf(overriding, "platform"))), "the ApplicationSet uses platform"))
 	oil.change(t, `{"rules":{"argoProjects":{"allow":["shared-*"]}}}`)
 	Eventually(t, func() error { return oil.try(t, custom("Application", "project: shared-tools")) })
 }

@@ -147,12 +147,31 @@ func TestEveryRuleAllowsAndRefuses(t *testing.T) {
 	})
 }
 
+func TestSourcesOfEveryKind(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t, `rules: {sources: {allow: ["oci://registry.example.com/oil/*", "https://charts.example.com/oil/*", "ssh://git@git.example.com/oil/*", "git@git.example.com:oil/*"]}}`)
+	for _, form := range []string{
+		`oci: {url: "oci://registry.example.com/%s/shop", tag: v1}`,
+		`chart: {repo: "oci://registry.example.com/%s", name: shop, version: 1.x}`,
+		`chart: {repo: "https://charts.example.com/%s", name: shop, version: 1.x}`,
+		`git: {url: "ssh://git@git.example.com/%s/shop"}`,
+		`git: {url: "git@git.example.com:%s/shop.git"}`,
+	} {
+		from := func(team string) object {
+			return object{"croft.dev/v1", "Sync", "", "spec: {suspend: true, source: {" + fmt.Sprintf(form, team) + "}}"}
+		}
+		name := Name("sync")
+		Must(t, Forbidden(oil.apply(t, name, from("gas")), "allows sources", "gas"))
+		Must(t, oil.apply(t, name, from("oil")))
+		for _, other := range []string{"gas", "oil-rival", "oil/../gas"} {
+			Must(t, Forbidden(oil.apply(t, name, from(other)), "allows sources", other))
+		}
+	}
+}
+
 func TestDeviceClasses(t *testing.T) {
 	t.Parallel()
 	installForeignKinds(t)
-	if _, err := bed.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}, "v1"); err != nil {
-		t.Skip("Kubernetes serves resource.k8s.io/v1 from 1.34")
-	}
 	oil := newTeam(t, "rules: {deviceClasses: {allow: [nic], default: gpu}}")
 	for kind, form := range map[string]string{"ResourceClaim": "spec: %s", "ResourceClaimTemplate": "spec: {spec: %s}"} {
 		asking := func(request string) object {

@@ -6,6 +6,15 @@ spec:
   owners:
   - {kind: User, name: lead@gas.example.com}
   - {kind: ServiceAccount, namespace: gas-prod, name: ci}
+  quotas:
+  - name: main
+    hard: {pods: "10"}
+  network:
+    isolation: Namespace
+  # Warn lets a team try its rules. What breaks them shows in the Tenant's status.
+  rules:
+    mode: Warn
+    images: {allow: [redis, busybox]}
 ---
 # The label is the membership, whoever applies it and in whatever order.
 apiVersion: v1

@@ -29,14 +29,18 @@ spec:
     - {apiGroups: [argoproj.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [applications, applicationsets]}
   variables:
   {{- include "croft.rules.variables" . | nindent 2 }}
-  - name: project
-    expression: "(request.kind.kind == 'Application' ? object.?spec.?project : object.?spec.?template.?spec.?project).orValue('')"
+  # A generator's own template overrides that of its ApplicationSet.
+  - name: projects
+    expression: >-
+      request.kind.kind == 'Application' ? [string(object.?spec.?project.orValue(''))] :
+      [string(object.?spec.?template.?spec.?project.orValue(''))] + object.?spec.?generators.orValue([]).map(g,
+      g.map(k, string(g[k].?template.?spec.?project.orValue(''))).join(',')).join(',').split(',').filter(p, p != '')
   # Any change to the spec is judged, because it would be deployed with the project's rights.
   - name: problems
     expression: >-
-      !{{ include "croft.cel.has" "argo-projects" }} || oldObject != null && object.?spec == oldObject.?spec ||
-      variables.project.matches(variables.rules['croft.dev/allow.argo-projects']) ? [] :
-      [{{ include "croft.cel.allows" (list "argo-projects" "Argo CD projects") }} + 'the ' + request.kind.kind + ' uses ' + string(variables.project)]
+      !{{ include "croft.cel.has" "argo-projects" }} || oldObject != null && object.?spec == oldObject.?spec ? [] :
+      variables.projects.map(p, !p.matches(variables.rules['croft.dev/allow.argo-projects']),
+      {{ include "croft.cel.allows" (list "argo-projects" "Argo CD projects") }} + 'the ' + request.kind.kind + ' uses ' + p)
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.enforce.tenants" (list . "croft-argo-projects") }}
