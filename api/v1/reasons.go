@@ -25,7 +25,15 @@ const (
 	ReasonAwaitingApproval = "AwaitingApproval"
 	ReasonOutsideWindow    = "OutsideWindow"
 	ReasonRolledBack       = "RolledBack"
+	ReasonClusterRefused   = "ClusterRefused"
+	ReasonGeneratorFailed  = "GeneratorFailed"
 	ReasonContested        = "Contested"
 	ReasonStateFailed      = "StateFailed"
 	ReasonDeleting         = "Deleting"
+)
+
+// Reasons of the Ready condition of a Cluster, besides Ready and ApplyFailed.
+const (
+	ReasonNotJoined        = "NotJoined"
+	ReasonConnectionFailed = "ConnectionFailed"
 )

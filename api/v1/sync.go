@@ -31,6 +31,7 @@ type SyncList struct {
 }
 
 // SyncSpec says what to apply, where, and as whom.
+// +kubebuilder:validation:XValidation:rule="has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster) || self.cluster == oldSelf.cluster)",message="cluster cannot be changed; make another Sync"
 type SyncSpec struct {
 	// Source is where the manifests come from.
 	Source Source `json:"source"`
@@ -40,6 +41,9 @@ type SyncSpec struct {
 
 	// TargetNamespace is for objects that name none. The default is the Sync's own.
 	TargetNamespace DNSLabel `json:"targetNamespace,omitempty"`
+
+	// Cluster is the member of the fleet to apply to. Naming one takes the verb use on it. The default is this cluster.
+	Cluster DNSLabel `json:"cluster,omitempty"`
 
 	// ServiceAccountName is an account in the Sync's namespace to run as. Naming
 	// one takes the right to impersonate it. Without it, the namespace decides.
@@ -130,6 +134,9 @@ type SyncStatus struct {
 	// Drifted names the first objects that differ from the source, when drift is Report.
 	// +listType=atomic
 	Drifted []string `json:"drifted,omitempty"`
+
+	// Loan is the last value of fleet.croft.dev/loan that was applied, on a Sync that a hub has placed.
+	Loan string `json:"loan,omitempty"`
 
 	// LastHandledRollback is the last value of croft.dev/rollback that was acted on.
 	LastHandledRollback string `json:"lastHandledRollback,omitempty"`

@@ -82,6 +82,9 @@ type TenantSpec struct {
 	// Cordoned stops the tenant's people and Syncs from changing anything. What runs is still replaced.
 	Cordoned bool `json:"cordoned,omitempty"`
 
+	// Clusters places the tenant on the members of the fleet that match, and lets its Syncs go there. The default is none.
+	Clusters *metav1.LabelSelector `json:"clusters,omitempty"`
+
 	// DeletionPolicy Delete removes the tenant's namespaces with the Tenant.
 	// Keep leaves them, and removes only the access.
 	// +kubebuilder:default=Keep

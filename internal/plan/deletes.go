@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
@@ -15,7 +16,8 @@ const fewest = 3
 
 // Precious reports whether deleting an object of the kind takes data or other objects with it.
 func Precious(kind schema.GroupKind) bool {
-	return RankOf(kind) == Foundations || kind == schema.GroupKind{Kind: "PersistentVolumeClaim"} || kind == schema.GroupKind{Kind: "PersistentVolume"}
+	return RankOf(kind) == Foundations || kind == schema.GroupKind{Group: croftv1.Group, Kind: "Cluster"} ||
+		kind == schema.GroupKind{Kind: "PersistentVolumeClaim"} || kind == schema.GroupKind{Kind: "PersistentVolume"}
 }
 
 // Doom is one object that a plan would delete, and what its policy says of that.

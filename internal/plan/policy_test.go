@@ -29,7 +29,7 @@ func TestEveryAnnotationReducesToOnePolicy(t *testing.T) {
 		"flux/ssa: Ignore":         {Mode: Skip},
 		"flux/force: enabled":      {Recreate: new(true)},
 
-		"argo/sync-wave: -1": {Wave: new(-1)},
+		"argo/sync-wave: -1":                             {Wave: new(-1)},
 		"argo/sync-options: Prune=false, Delete=confirm": {Prune: Keep, Delete: Confirm},
 		"argo/sync-options: Prune=confirm,Delete=false":  {Prune: Confirm, Delete: Keep},
 		"argo/sync-options: PruneLast=true,Replace=true": {PruneLast: true, Recreate: new(true)},

@@ -59,7 +59,8 @@ var ranks = map[schema.GroupKind]Rank{
 	{Group: admissionGroup, Kind: "ValidatingWebhookConfiguration"}: Interceptors,
 	{Group: "apiregistration.k8s.io", Kind: "APIService"}:           Interceptors,
 
-	manifest.SyncKind: Children,
+	manifest.SyncKind:    Children,
+	manifest.SyncSetKind: Children,
 }
 
 // RankOf is the rank of a kind.
@@ -69,3 +70,6 @@ func RankOf(kind schema.GroupKind) Rank {
 	}
 	return Workloads
 }
+
+// IsChild reports whether objects of the kind apply objects of their own.
+func IsChild(kind schema.GroupKind) bool { return RankOf(kind) == Children }

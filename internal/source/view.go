@@ -33,6 +33,9 @@ func (v View) Equal(other View) bool {
 	return v.tree == other.tree && slices.EqualFunc(v.fences, other.fences, slices.Equal)
 }
 
+// Fences are the sets of folders that the view has been confined to. They must not be changed.
+func (v View) Fences() [][]string { return v.fences }
+
 // Confine narrows the view to the given folders. It never widens it.
 func (v View) Confine(folders ...string) View {
 	fence := make([]string, len(folders))

@@ -11,7 +11,7 @@ spec:
     - apiGroups: [croft.dev]
       apiVersions: ["*"]
       operations: [CREATE, UPDATE, DELETE]
-      resources: [syncs, syncs/status]
+      resources: [syncs, syncs/status, syncsets, syncsets/status]
   matchConditions:
   - name: not-platform
     expression: "!{{ include "croft.cel.platform" . }}"
@@ -68,6 +68,13 @@ spec:
     messageExpression: >-
       variables.who + ' may not write a Sync that runs as ' + variables.identity +
       ': that takes the right to impersonate the account; ask for it, or name another in spec.serviceAccountName'
+  - expression: >-
+      !variables.judged || request.operation == 'DELETE' || !has(dyn(object.spec).cluster) ||
+      authorizer.group('croft.dev').resource('clusters').name(dyn(object.spec).cluster).check('use').allowed()
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not write a Sync for cluster ' + dyn(object.spec).cluster +
+      ': that takes the verb use on it; ask the platform to select it in spec.clusters of your Tenant'
   - expression: >-
       !variables.judged || request.operation == 'DELETE' ||
       object.metadata.?annotations[?'croft.dev/identity'].orValue(variables.identity) == variables.identity

@@ -1,0 +1,103 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Cluster is a member of the fleet that this cluster is the hub of.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=croft
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="a Cluster's name is a DNS label"
+type Cluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Spec ClusterSpec `json:"spec,omitzero"`
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status ClusterStatus `json:"status,omitzero"`
+}
+
+// ClusterList is a list of Clusters.
+// +kubebuilder:object:root=true
+type ClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Cluster `json:"items"`
+}
+
+// ClusterSpec says how hub and member reach each other. By default the member runs Croft, and dials the hub.
+// +kubebuilder:validation:XValidation:rule="has(self.push) == has(oldSelf.push)",message="a Cluster cannot change between push and agent; remove it, and add it again"
+type ClusterSpec struct {
+	// Push has the hub apply to the member, with the kubeconfig under the key kubeconfig of a Secret in the instance's namespace.
+	Push *SecretUse `json:"push,omitempty"`
+}
+
+// ClusterStatus is what the hub knows of a member.
+type ClusterStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions follow kstatus.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Agent is the member's own report.
+	Agent *AgentReport `json:"agent,omitempty"`
+}
+
+// AgentReport is what a member says of itself.
+type AgentReport struct {
+	// Seen is when it last reported, by its own clock.
+	Seen metav1.Time `json:"seen"`
+	// Version is that of its Croft.
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version"`
+	// Trouble says why a tenant could not be placed there.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Trouble string `json:"trouble"`
+	// Syncs are the Syncs that are assigned to it.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	// +nullable
+	Syncs []SyncReport `json:"syncs"`
+}
+
+// SyncReport is how one assigned Sync stands on a member.
+type SyncReport struct {
+	// Sync is its namespace/name on the hub.
+	Sync string `json:"sync"`
+	// Assigned is a digest of the assignment that the report answers.
+	Assigned string `json:"assigned"`
+	// Gone is set once a Sync that was to be deleted has been.
+	Gone bool `json:"gone,omitempty"`
+	// Status is its status there.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Status *runtime.RawExtension `json:"status,omitempty"`
+}
+
+// VerbUse, on one Cluster, allows writing Syncs for it and running as their identity there.
+const VerbUse = "use"
+
+// Marks on what a hub has placed on a member.
+const (
+	// HubLabel holds the UID of the Cluster on the hub that placed an object.
+	HubLabel = "fleet.croft.dev/hub"
+	// ClusterAnnotation is the member's name on the hub.
+	ClusterAnnotation = "fleet.croft.dev/cluster"
+	// LoanAnnotation is a digest of the source that the hub has lent to a Sync that inherits one there.
+	LoanAnnotation = "fleet.croft.dev/loan"
+)

@@ -1,0 +1,92 @@
+// Package syncset stamps Syncs from a SyncSet's generators.
+//
+// To delivery a SyncSet is a Sync whose render is the stamped Syncs. So it has a Sync's identity,
+// inventory, held deletes and drift repair, its stages are waves, and its children inherit its source.
+package syncset
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// Prefix starts the name of the Sync that stands for a SyncSet. No real name holds a colon.
+const Prefix = "syncset:"
+
+// NameOf is the name of the SyncSet that a Sync's name stands for, if it does.
+func NameOf(syncName string) (string, bool) { return strings.CutPrefix(syncName, Prefix) }
+
+// AsSync is the Sync that stands for a SyncSet.
+func AsSync(set *croftv1.SyncSet) *croftv1.Sync {
+	sync := &croftv1.Sync{ObjectMeta: set.ObjectMeta, Status: set.Status, Spec: croftv1.SyncSpec{
+		ServiceAccountName: set.Spec.ServiceAccountName, Prune: set.Spec.Prune, DeletionPolicy: set.Spec.DeletionPolicy, Suspend: set.Spec.Suspend,
+	}}
+	if sync.Name = Prefix + set.Name; set.Spec.Source != nil {
+		sync.Spec.Source = *set.Spec.Source
+	}
+	return sync
+}
+
+// Real is the object that the API server knows: a Sync itself, or the metadata and status of the SyncSet that it stands for.
+func Real(object runtime.Object) runtime.Object {
+	if sync, ok := object.(*croftv1.Sync); ok {
+		if name, isSet := NameOf(sync.Name); isSet {
+			set := &croftv1.SyncSet{ObjectMeta: *sync.ObjectMeta.DeepCopy(), Status: sync.Status}
+			set.Name = name
+			return set
+		}
+	}
+	return object
+}
+
+// Client gets and patches a SyncSet through the Sync that stands for it, and passes all else on.
+type Client struct{ client.Client }
+
+// Get reads an object.
+func (c Client) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	sync, isSync := object.(*croftv1.Sync)
+	name, isSet := NameOf(key.Name)
+	if !isSync || !isSet {
+		return c.Client.Get(ctx, key, object, options...)
+	}
+	set := &croftv1.SyncSet{}
+	err := c.Client.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name}, set, options...)
+	if err == nil {
+		*sync = *AsSync(set)
+	}
+	return err
+}
+
+// Patch patches an object. For a SyncSet the patch may touch only the fields that it shares with a Sync.
+func (c Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+	set, isSet := Real(object).(*croftv1.SyncSet)
+	sync, isSync := object.(*croftv1.Sync)
+	if !isSync || !isSet {
+		return c.Client.Patch(ctx, object, patch, options...)
+	}
+	data, err := patch.Data(sync)
+	if err == nil {
+		err = c.Client.Patch(ctx, set, client.RawPatch(patch.Type(), data), options...)
+	}
+	if err == nil {
+		*sync = *AsSync(set)
+	}
+	return err
+}
+
+// UpdateStatus writes the status of a Sync, or of the SyncSet that it stands for.
+func (c Client) UpdateStatus(ctx context.Context, sync *croftv1.Sync) error {
+	set, isSet := Real(sync).(*croftv1.SyncSet)
+	if !isSet {
+		return c.Status().Update(ctx, sync)
+	}
+	err := c.Status().Update(ctx, set)
+	if err == nil {
+		*sync = *AsSync(set)
+	}
+	return err
+}
