@@ -39,6 +39,9 @@ type ClusterList struct {
 type ClusterSpec struct {
 	// Push has the hub apply to the member, with the kubeconfig under the key kubeconfig of a Secret in the instance's namespace.
 	Push *SecretUse `json:"push,omitempty"`
+
+	// Drain has every Sync for the member delete its objects there. Without it, removing a Cluster leaves them.
+	Drain bool `json:"drain,omitempty"`
 }
 
 // ClusterStatus is what the hub knows of a member.

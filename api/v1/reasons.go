@@ -26,6 +26,7 @@ const (
 	ReasonOutsideWindow    = "OutsideWindow"
 	ReasonRolledBack       = "RolledBack"
 	ReasonClusterRefused   = "ClusterRefused"
+	ReasonDrained          = "Drained"
 	ReasonGeneratorFailed  = "GeneratorFailed"
 	ReasonContested        = "Contested"
 	ReasonStateFailed      = "StateFailed"

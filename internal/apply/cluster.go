@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
@@ -25,6 +26,10 @@ type Options struct {
 	Instance string
 	// Scoped instances watch namespace by namespace.
 	Scoped bool
+	// Member is set for a cluster that a hub pushes to. The Syncs there are objects like any other.
+	Member bool
+	// Self, unless empty, is the user whose sessions use the connection's own credentials.
+	Self identity.User
 	// Wake is called with the namespace/name of a Sync that has something to look at. It must not block.
 	Wake func(sync string)
 }

@@ -27,10 +27,10 @@ func (p *pass) contentOf(ctx context.Context, object *subject) (*unstructured.Un
 	p.mark(content)
 	ignored := p.ignored(object.Ref)
 	switch suspended, _, _ := unstructured.NestedBool(content.Object, "spec", "suspend"); {
-	case object.GroupKind() == manifest.SyncKind && !suspended:
+	case plan.IsChild(object.GroupKind()) && !suspended:
 		// Owning the field would make an operator's suspension look like drift.
 		unstructured.RemoveNestedField(content.Object, "spec", "suspend")
-	case object.GroupKind() == manifest.SyncKind && !p.changed(object.Step):
+	case plan.IsChild(object.GroupKind()) && !p.changed(object.Step):
 		ignored = append(ignored, "/spec/suspend")
 	case object.Kind == "ClusterRole" && content.Object["aggregationRule"] != nil:
 		delete(content.Object, "rules")

@@ -25,6 +25,8 @@ type Peers interface {
 
 // Settings are the parts of a Sync's spec that steer a pass.
 type Settings struct {
+	// Independent objects are not held back by one that the server refuses.
+	Independent bool
 	// TargetNamespace is created if it is missing.
 	TargetNamespace string
 	Force           bool

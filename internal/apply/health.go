@@ -12,6 +12,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/plan"
 )
 
 var (
@@ -29,7 +30,7 @@ const (
 // assess judges an object, and says why one that is slow is so.
 func (p *pass) assess(ctx context.Context, object *subject) (Health, error) {
 	switch {
-	case object.GroupKind() == manifest.SyncKind:
+	case plan.IsChild(object.GroupKind()) && !p.cluster.options.Member:
 		return p.Peers.ChildHealth(object.Ref, object.seen.generation), nil
 	case !p.Judge.looksAt(object.GroupKind()):
 		return Health{}, nil

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
 )
 
 // maxLookup bounds a list that a chart asks for, which the controller holds in memory.
@@ -38,6 +41,15 @@ func (s *Session) Capabilities(context.Context) (version string, apis []string, 
 	}
 	slices.Sort(apis)
 	return info.GitVersion, slices.Compact(apis), nil
+}
+
+// Can asks the API server whether the session's user holds a verb on one of Croft's cluster-scoped objects, or with no name on them all.
+func (s *Session) Can(ctx context.Context, verb, resource, name string) (bool, error) {
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: croftv1.Group, Resource: resource, Name: name},
+	}}
+	review, err := s.access.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }
 
 // Lookup is Helm's lookup, as the session's user: an object as JSON, a list if there is no name, or nil if there is none.

@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
-	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
 )
 
@@ -45,7 +44,7 @@ func (s *Session) Prune(ctx context.Context, inventory plan.Inventory, entries [
 				report.Problems = append(report.Problems, Problem{Ref: ref, Health: done.health})
 			}
 		}
-		if slices.ContainsFunc(report.Problems, func(p Problem) bool { return p.Condition == Progressing || p.GroupKind() == manifest.SyncKind }) {
+		if slices.ContainsFunc(report.Problems, func(p Problem) bool { return p.Condition == Progressing || plan.IsChild(p.GroupKind()) }) {
 			break
 		}
 	}
@@ -97,7 +96,7 @@ func (s *Session) remove(ctx context.Context, entry plan.Entry, removalOf Remova
 	done := result{action: Deleted}
 	if policy.Mode == plan.Skip || removalOf(policy.Prune, policy.Delete) == plan.Keep || removalOf(entry.Prune, entry.Delete) == plan.Keep {
 		done.action, err = Released, unmark(ctx, objects, live)
-	} else if err = s.destroy(ctx, objects, live); len(live.GetFinalizers()) > 0 || entry.GroupKind() == manifest.SyncKind {
+	} else if err = s.destroy(ctx, objects, live); len(live.GetFinalizers()) > 0 || plan.IsChild(entry.GroupKind()) {
 		s.retry(unwatchedInterval)
 		done.health = beingDeleted(live)
 	}
@@ -129,7 +128,7 @@ func unmark(ctx context.Context, objects dynamic.ResourceInterface, live *unstru
 }
 
 func (s *Session) destroy(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured) error {
-	if live.GroupVersionKind().GroupKind() == manifest.SyncKind {
+	if plan.IsChild(live.GroupVersionKind().GroupKind()) {
 		if err := s.armCascade(ctx, objects, live); err != nil {
 			return err
 		}

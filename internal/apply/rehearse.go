@@ -15,7 +15,7 @@ import (
 // would refuse is not half applied. A lone change is its own rehearsal.
 func (p *pass) rehearse(ctx context.Context) {
 	changes := slices.DeleteFunc(p.steps(), func(step *plan.Step) bool { return !p.changed(step) })
-	if len(changes) < 2 {
+	if len(changes) < 2 || p.Independent {
 		return
 	}
 	// Such a revision may itself allow what is refused now.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/croft-dev/croft/internal/identity"
@@ -26,7 +27,8 @@ type Session struct {
 	user    identity.User
 	client  dynamic.Interface
 	// core reads what is not an object, such as logs.
-	core corev1.CoreV1Interface
+	core   corev1.CoreV1Interface
+	access authorizationv1.AuthorizationV1Interface
 
 	mu      sync.Mutex
 	memos   map[interest]*memo
@@ -62,6 +64,8 @@ func (c *Cluster) Open(sync string, user identity.User) (*Session, error) {
 	asUser, err := user.Client(c.http)
 	if err != nil {
 		return nil, err
+	} else if user == c.options.Self {
+		asUser = c.http
 	}
 	client, err := dynamic.NewForConfigAndClient(c.config, asUser)
 	if err != nil {
@@ -71,11 +75,17 @@ func (c *Cluster) Open(sync string, user identity.User) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{cluster: c, sync: sync, user: user, client: client, core: core, memos: map[interest]*memo{}, created: map[string]time.Time{}}, nil
+	access, err := authorizationv1.NewForConfigAndClient(c.config, asUser)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{cluster: c, sync: sync, user: user, client: client, core: core, access: access, memos: map[interest]*memo{}, created: map[string]time.Time{}}, nil
 }
 
-// User is who the session acts as.
-func (s *Session) User() identity.User { return s.user }
+// IsWith reports whether the session deals with the given cluster, as the given user.
+func (s *Session) IsWith(cluster *Cluster, user identity.User) bool {
+	return s != nil && s.cluster == cluster && s.user == user
+}
 
 // Rest ends a reconciliation: objects that it did not look at are no longer followed.
 // It returns when to look again, for what no watch will announce, or zero.

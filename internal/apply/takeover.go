@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/plan"
 )
 
 // handEditors write whole manifests or edit specs. kubectl label, annotate, rollout and scale
@@ -41,7 +42,7 @@ func isFormerOwner(entry metav1.ManagedFieldsEntry) bool {
 
 // sharedWithOperators are kinds on which people set state by hand: a namespace's membership, a suspension, a cordon.
 func sharedWithOperators(kind schema.GroupKind) bool {
-	return kind == manifest.NamespaceKind || kind == manifest.SyncKind || kind == manifest.TenantKind
+	return kind == manifest.NamespaceKind || plan.IsChild(kind) || kind == manifest.TenantKind
 }
 
 // takeOver gives Croft the fields of the chosen managers, so that its next apply removes those that Git lacks.

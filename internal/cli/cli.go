@@ -65,6 +65,7 @@ func NewRoot() *cobra.Command {
 		newPush(),
 		newStatus(),
 		newTenant(),
+		newCluster(),
 		newSync(), newSuspend(), newResume(), newApprove(), newRollback(), newHistory(),
 		newVersion(),
 	)

@@ -30,6 +30,7 @@ const workingTreeURL = "https://working-tree.invalid"
 type upOptions struct {
 	dir, root string
 	once      bool
+	members   int
 	timeout   time.Duration
 	mirrors   source.Mirrors
 
@@ -45,17 +46,22 @@ func newUp() *cobra.Command {
 			"Pods are simulated. Your own kubeconfig and clusters are never touched.",
 		Example: `  croft up examples/platform
   croft up clusters/prod --once
+  croft up examples/fleet --clusters 2
   croft up . --mirror https://git.example.com/oil/shop=../shop`,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.once, "once", false, "exit when all is Ready (0) or cannot be (1)")
 	flags.DurationVar(&options.timeout, "timeout", 5*time.Minute, "with --once, the longest to wait for the Syncs")
 	flags.StringVar(&options.dir, "dir", "", "keep the cluster's state and kubeconfig here (default: a temporary folder)")
+	flags.IntVar(&options.members, "clusters", 0, "also start this many members, member-1 and so on, with this cluster as their hub")
 	flags.StringVar(&options.root, "root", "", rootUsage)
 	flags.Var(&options.mirrors, "mirror", mirrorUsage)
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
 		if options.folder, err = findFolder(cmp.Or(append(arguments, ".")...), options.root); err != nil {
 			return err
+		}
+		if options.members < 0 || options.members > maxMembers {
+			return fmt.Errorf("--clusters is from 0 to %d", maxMembers)
 		}
 		options.out, options.progress = command.OutOrStdout(), command.ErrOrStderr()
 		err = options.run(command.Context())
@@ -73,35 +79,60 @@ func (o upOptions) run(ctx context.Context) error {
 		return err
 	}
 	defer cleanUp()
+	if err := o.mirrors.Set(workingTreeURL + "=" + o.folder.root); err != nil {
+		return err
+	}
 	fmt.Fprintln(o.progress, "Starting etcd, kube-apiserver and kube-controller-manager on loopback. Pods are simulated: no container runs.")
-	box, err := sandbox.Start(ctx, dir, o.progress)
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	box, stop, err := o.startCluster(ctx, dir, end)
 	if err != nil {
 		return err
 	}
-	defer box.Stop()
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
+	defer stop()
+	for number := 1; number <= o.members; number++ {
+		fmt.Fprintln(o.progress, "Starting", memberName(number))
+		member, stop, err := o.startCluster(ctx, memberFolder(box, number), end)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		if err := o.enrol(ctx, box, member, number); err != nil {
+			return fmt.Errorf("adding %s to the fleet: %w", memberName(number), err)
+		}
+	}
+	fmt.Fprintf(o.progress, "Syncing %s\n", filepath.Join(o.folder.root, o.folder.path))
+	admin, err := o.syncWorkingTree(ctx, box)
+	if err != nil {
+		return err
+	}
+	return o.follow(ctx, box, admin)
+}
+
+// startCluster leaves Croft running on a new control plane. If either fails later, it calls end.
+func (o upOptions) startCluster(ctx context.Context, dir string, end context.CancelCauseFunc) (box *sandbox.Sandbox, stop func(), err error) {
+	if box, err = sandbox.Start(ctx, dir, o.progress); err != nil {
+		return nil, nil, err
+	}
 	go func() {
 		<-box.Done()
 		end(box.Err())
 	}()
-
 	fmt.Fprintln(o.progress, "Installing Croft")
-	admin, err := o.install(ctx, box)
-	if err != nil {
-		return err
+	if err := install.Apply(ctx, box.Admin, install.Options{Namespace: install.DefaultNamespace}); err != nil {
+		box.Stop()
+		return nil, nil, err
 	}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		end(o.runController(ctx, box))
 	}()
-	defer func() {
+	return box, func() {
 		end(nil)
 		<-stopped
-	}()
-	fmt.Fprintf(o.progress, "Syncing %s\n", filepath.Join(o.folder.root, o.folder.path))
-	return o.follow(ctx, box, admin)
+		box.Stop()
+	}, nil
 }
 
 // stateFolder keeps a folder inside the working tree out of both commits and renders.
@@ -122,11 +153,8 @@ func (o upOptions) stateFolder() (dir string, cleanUp func(), err error) {
 	return o.dir, func() {}, errors.Join(os.MkdirAll(o.dir, 0o700), os.WriteFile(filepath.Join(o.dir, ".gitignore"), []byte("*\n"), 0o600))
 }
 
-// install leaves Croft installed, with a Sync of the working tree that has been asked for a fresh look.
-func (o upOptions) install(ctx context.Context, box *sandbox.Sandbox) (client.Client, error) {
-	if err := install.Apply(ctx, box.Admin, install.Options{Namespace: install.DefaultNamespace}); err != nil {
-		return nil, err
-	}
+// syncWorkingTree makes the root Sync, and asks it for a fresh look.
+func (o upOptions) syncWorkingTree(ctx context.Context, box *sandbox.Sandbox) (client.Client, error) {
 	admin, err := kube.NewClient(box.Admin)
 	if err != nil {
 		return nil, err
@@ -151,9 +179,6 @@ func (o upOptions) runController(ctx context.Context, box *sandbox.Sandbox) erro
 	}
 	// The file stays open, since libraries log until the process ends.
 	logFile, err := os.Create(filepath.Join(box.Dir, "logs", "croft.log"))
-	if err == nil {
-		err = o.mirrors.Set(workingTreeURL + "=" + o.folder.root)
-	}
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ func (o upOptions) showTour(box *sandbox.Sandbox, seen overview.Overview) error 
 	}
 	table := tabwriter.NewWriter(o.out, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "\nKubeconfigs:\n  admin\t%s\n", box.Kubeconfig())
+	for number := 1; number <= o.members; number++ {
+		fmt.Fprintf(table, "  admin of %s\t%s\n", memberName(number), filepath.Join(memberFolder(box, number), "kubeconfig"))
+	}
 	var asOwner []string
 	for _, tenant := range seen.Tenants {
 		if len(tenant.Spec.Owners) == 0 {

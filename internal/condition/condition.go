@@ -2,6 +2,7 @@
 package condition
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -65,6 +66,14 @@ func Paused(reason, format string, args ...any) Outcome {
 
 // OK reports whether the work may go on. The zero Outcome is OK.
 func (o Outcome) OK() bool { return o.Kind == KindReady }
+
+// Err is the outcome as an error, or nil if it is OK.
+func (o Outcome) Err() error {
+	if o.OK() {
+		return nil
+	}
+	return errors.New(o.Message)
+}
 
 // Trouble reports whether the outcome is a failure, as opposed to progress or a pause.
 func (o Outcome) Trouble() bool { return o.Kind == KindFailing || o.Kind == KindStalled }

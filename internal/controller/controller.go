@@ -22,6 +22,7 @@ import (
 	"github.com/croft-dev/croft/internal/admission"
 	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/delivery"
+	"github.com/croft-dev/croft/internal/fleet"
 	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
@@ -94,10 +95,17 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 			return err
 		}
 	}
+	var board *fleet.Board
+	if len(options.WatchNamespaces) == 0 {
+		board = fleet.NewBoard()
+		if err := fleet.Setup(ctx, mgr, options.Namespace, board); err != nil {
+			return err
+		}
+	}
 	renderer := render.NewPool(cmp.Or(options.RenderLimits, render.DefaultLimits))
 	defer renderer.Close()
 	err = delivery.Setup(mgr, delivery.Options{
-		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, ClusterName: options.ClusterName, Renderer: renderer, Pushes: pushes,
+		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, ClusterName: options.ClusterName, Renderer: renderer, Pushes: pushes, Board: board,
 		Fetcher: source.Fetcher{Mirrors: options.Mirrors, AllowLoopback: options.AllowLoopback, Limits: cmp.Or(options.SourceLimits, source.DefaultLimits)},
 	})
 	if err := errors.Join(err, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
@@ -133,5 +141,5 @@ func cacheRules(options Options) map[client.Object]cache.ByObject {
 	for _, namespace := range options.WatchNamespaces {
 		watched[namespace] = cache.Config{}
 	}
-	return map[client.Object]cache.ByObject{&croftv1.Sync{}: {Namespaces: watched}}
+	return map[client.Object]cache.ByObject{&croftv1.Sync{}: {Namespaces: watched}, &croftv1.SyncSet{}: {Namespaces: watched}}
 }

@@ -14,13 +14,22 @@ import (
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/plan"
 )
 
 func (u *run) awaitDependencies(ctx context.Context) condition.Outcome {
+	return u.await(ctx, u.sync.Spec.DependsOn)
+}
+
+// await looks for Syncs on this cluster, and for other objects on the one that the Sync applies to.
+func (u *run) await(ctx context.Context, dependencies []croftv1.Dependency) condition.Outcome {
 	var waits []string
-	for _, dependency := range u.sync.Spec.DependsOn {
-		ref := refOfDependency(u.sync, dependency)
-		health := u.session.Await(ctx, ref, u.judge)
+	for _, dependency := range dependencies {
+		ref, session := refOfDependency(u.sync, dependency), u.session
+		if plan.IsChild(ref.GroupKind()) {
+			session = u.home
+		}
+		health := session.Await(ctx, ref, u.judge)
 		if ref.GroupKind() == manifest.SyncKind && health.Condition != apply.Refused && health.Condition != apply.Deferred {
 			health = u.judgeDependency(ctx, ref)
 		}
@@ -51,7 +60,7 @@ func refOfDependency(sync *croftv1.Sync, dependency croftv1.Dependency) manifest
 // An ancestor is Ready only after this Sync is, so it need only exist.
 func (u *run) judgeDependency(ctx context.Context, ref manifest.Ref) apply.Health {
 	key, other := keyOfRef(ref), &croftv1.Sync{}
-	live, err := u.session.Read(ctx, ref)
+	live, err := u.home.Read(ctx, ref)
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, other)
 	}

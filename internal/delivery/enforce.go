@@ -10,7 +10,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
-	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/metrics"
 	"github.com/croft-dev/croft/internal/plan"
 )
@@ -29,11 +28,11 @@ func (u *run) enforce(ctx context.Context) condition.Outcome {
 		return outcome
 	}
 	if u.bequeaths() && !report.Rejected {
-		u.news.view, u.news.selections = u.view, u.active.selections
+		u.news.view, u.news.location, u.news.selections = u.view, u.located, u.active.selections
 	}
 	// The children set off, and the other Syncs learn what this one wants, before anything is deleted.
 	u.publish()
-	if report.Complete() {
+	if report.Complete() && len(u.bad) == 0 {
 		u.noteApplied()
 		if pruned := u.prune(ctx, len(report.Problems) == 0); !pruned.OK() && (outcome.OK() || pruned.Kind != condition.KindWaiting) {
 			outcome = pruned
@@ -61,6 +60,7 @@ func (u *run) converge(ctx context.Context, occasion plan.Occasion) (apply.Repor
 		Run: fmt.Sprint(u.sync.UID, "/", release), Reapply: u.requestAnswered,
 		Settings: apply.Settings{
 			TargetNamespace: string(spec.TargetNamespace), Force: spec.Force, Ignore: spec.Ignore, ReportOnly: spec.Drift == croftv1.DriftReport, Judge: u.judge,
+			Independent: u.isSet(),
 		},
 	}
 	var err error
@@ -86,7 +86,7 @@ func (u *run) noteApplied() {
 	status, current := &u.sync.Status, u.state.Current()
 	u.state.Installed, status.Objects = true, int32(len(u.active.Steps()))
 	if u.current && u.inForce() {
-		status.Revision = u.offered
+		status.Revision, status.Loan = u.offered, u.sync.Annotations[croftv1.LoanAnnotation]
 	} else if current.Result == croftv1.ReleasePending || current.RollbackTo != 0 {
 		status.Revision = current.Revision
 	}
@@ -96,7 +96,7 @@ func (u *run) noteApplied() {
 // Child Syncs do not count: they have releases of their own.
 func (u *run) judgeRelease(ctx context.Context, report apply.Report) condition.Outcome {
 	report.Problems = slices.DeleteFunc(slices.Clone(report.Problems), func(problem apply.Problem) bool {
-		return problem.GroupKind() == manifest.SyncKind && problem.Condition.Applied()
+		return plan.IsChild(problem.GroupKind()) && problem.Condition.Applied()
 	})
 	current := &u.state.History[0]
 	switch worst, _ := report.Worst(); {

@@ -30,9 +30,13 @@ func (u *run) finalize(ctx context.Context) condition.Outcome {
 	if err != nil {
 		return condition.Failing(croftv1.ReasonPruneFailed, "%v", err)
 	}
+	cascade := u.cascade
+	if u.member != nil && u.member.Spec.Push == nil {
+		cascade = u.delegateDeletion
+	}
 	if why != "" {
 		u.events.Eventf(u.sync, nil, corev1.EventTypeWarning, "Orphaned", "Delete", "its objects are left in place, because %s", why)
-	} else if outcome := u.cascade(ctx); !outcome.OK() {
+	} else if outcome := cascade(ctx); !outcome.OK() {
 		return outcome
 	}
 	u.err = u.setFinalizer(ctx, false)
@@ -50,7 +54,8 @@ func (u *run) cascade(ctx context.Context) condition.Outcome {
 	}
 	u.sync.Status.Pending = nil
 	removalOf, byParent := apply.OnDelete, u.approved(apply.ParentsApproval(u.Namespace, u.sync.UID))
-	if byParent {
+	// An agent is not told whether its hub prunes the Sync or a person deletes it.
+	if byParent || u.sync.Labels[croftv1.HubLabel] != "" || u.sync.DeletionTimestamp == nil {
 		removalOf = apply.OnEither
 	}
 	entries := u.stillOurs(ctx, u.state.Inventory.Entries())
@@ -103,6 +108,11 @@ func (u *run) reasonToKeep(ctx context.Context) (string, error) {
 		return "its namespace is being deleted, and its rights with it", nil
 	case !pinned.OK():
 		return "the identity that it ran as has changed", nil
+	}
+	if found := u.findMember(ctx); found.Kind == condition.KindFailing {
+		return "", found.Err()
+	} else if !found.OK() {
+		return found.Message, nil
 	}
 	var holder client.Object = &croftv1.Tenant{}
 	if tenant, isTenant := u.user.Tenant(); isTenant {

@@ -57,12 +57,7 @@ func (u *run) awaitSiblings(ctx context.Context) condition.Outcome {
 
 // allSyncs lists this instance's Syncs, and those that the Syncs of this repository are about to create.
 func (u *run) allSyncs(ctx context.Context) []string {
-	var syncs croftv1.SyncList
-	_ = u.cached.List(ctx, &syncs, client.UnsafeDisableDeepCopy) // A cache that has started cannot fail.
-	var keys []string
-	for i := range syncs.Items {
-		keys = append(keys, keyOf(&syncs.Items[i]))
-	}
+	keys := append(u.keysOf(ctx, &croftv1.SyncList{}), u.keysOf(ctx, &croftv1.SyncSetList{})...)
 	for _, published := range u.registry.allBulletins() {
 		if published.origin == u.news.origin {
 			for child := range published.selections {
@@ -80,7 +75,7 @@ func (u *run) mayStillWant(ctx context.Context, key string, other *bulletin) (wh
 	switch {
 	case other == nil:
 		return ", which has not started", stranger
-	case other.still && other.user != "", other.origin != u.news.origin && other.origin != "", u.isDropped(ctx, key):
+	case other.cluster != u.news.cluster, other.still && other.user != "", other.origin != u.news.origin && other.origin != "", u.isDropped(ctx, key):
 		return "", stranger
 	// It stands by for its identity, which a new Sync does for a moment.
 	case other.still:
@@ -118,12 +113,12 @@ func (u *run) isDropped(ctx context.Context, key string) bool {
 }
 
 // wantedByOthers tells which of a holder's objects some other Sync wants, and has the right to take.
-func (u *run) wantedByOthers(ctx context.Context, holder string) func(plan.Entry) bool {
+func (u *run) wantedByOthers(ctx context.Context, holder, cluster string) func(plan.Entry) bool {
 	others := u.registry.allBulletins()
 	delete(others, holder)
 	return func(entry plan.Entry) bool {
 		for key, other := range others {
-			if other.wants(entry.Ref) && !u.isDropped(ctx, key) && u.mayTake(ctx, key, other, entry) {
+			if other.cluster == cluster && other.wants(entry.Ref) && !u.isDropped(ctx, key) && u.mayTake(ctx, key, other, entry) {
 				u.registry.watch(u.key, key)
 				return true
 			}
@@ -140,7 +135,11 @@ func (u *run) mayTake(ctx context.Context, key string, other *bulletin, entry pl
 	if other.user == u.user {
 		return true
 	}
-	session, err := u.cluster.Open(key, other.user)
+	target, reached := u.targetOf(other.cluster)
+	if !reached.OK() {
+		return false
+	}
+	session, err := target.Open(key, other.user)
 	return err == nil && session.MayTake(ctx, entry)
 }
 

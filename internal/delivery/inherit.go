@@ -27,8 +27,9 @@ func (u *run) inherit(ctx context.Context, notBefore time.Time) (source.View, co
 		u.undecided = true
 		return source.View{}, condition.Waiting(croftv1.ReasonWaiting, "waiting for the source of its parent, Sync %s", hint)
 	}
-	u.asOf = parent.asOf
+	u.asOf, u.located = parent.asOf, parent.location
 	selection, bequeathed := parent.selections[u.key]
+	staged := u.sync.Annotations[croftv1.StagedRevisionAnnotation]
 	switch {
 	case parent.trouble.Trouble() && u.asked():
 		return source.View{}, condition.Failing(croftv1.ReasonSourceFailed, "its parent, Sync %s, cannot move to the latest revision (%s)", hint, parent.trouble.Reason)
@@ -37,6 +38,8 @@ func (u *run) inherit(ctx context.Context, notBefore time.Time) (source.View, co
 		return source.View{}, condition.Waiting(croftv1.ReasonWaiting, "waiting for the source of its parent, Sync %s", hint)
 	case !bequeathed:
 		return source.View{}, condition.Waiting(croftv1.ReasonWaiting, "Sync %s does not hold this Sync, so it inherits no source; give source.git", hint)
+	case staged != "" && staged != parent.view.Revision():
+		return source.View{}, condition.Waiting(croftv1.ReasonWaiting, "it stays at %s until the rollout of %s reaches its stage", staged, parent.view.Revision())
 	case selection != selectionOf(u.sync.Spec):
 		return source.View{}, condition.Waiting(croftv1.ReasonWaiting, "its source or render settings differ from those that Sync %s rendered, so it inherits no source; change them in Git", hint)
 	case parent.user == u.user:
@@ -63,12 +66,13 @@ func selectionOf(spec croftv1.SyncSpec) string {
 func selectionsOf(p *plan.Plan) map[string]string {
 	selections := map[string]string{}
 	for _, step := range p.Steps() {
+		// A SyncSet has its source where a Sync has.
 		var child croftv1.Sync
-		if step.GroupKind() != manifest.SyncKind || json.Unmarshal(step.JSON, &child) != nil {
+		if !plan.IsChild(step.GroupKind()) || json.Unmarshal(step.JSON, &child) != nil {
 			continue
 		}
-		if _, own := source.Locate(child.Spec.Source); !own {
-			selections[keyOf(&child)] = selectionOf(child.Spec)
+		if _, own := source.Locate(child.Spec.Source); !own && child.Spec.Source.Path != "" {
+			selections[keyOfRef(step.Ref)] = selectionOf(child.Spec)
 		}
 	}
 	return selections

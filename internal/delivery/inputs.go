@@ -30,7 +30,7 @@ func (u *run) readSecret(ctx context.Context, name string) (map[string][]byte, e
 // readData is readSecret for a ConfigMap or a Secret. It returns nil for one that does not exist.
 func (u *run) readData(ctx context.Context, reference croftv1.DataReference) (map[string][]byte, error) {
 	ref := manifest.Ref{Kind: reference.Kind, Namespace: u.sync.Namespace, Name: reference.Name}
-	content, err := u.session.Read(ctx, ref)
+	content, err := u.home.Read(ctx, ref)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {

@@ -15,6 +15,7 @@ func (u *run) noteRefresh(refreshed condition.Outcome) {
 	if news.user != u.user {
 		*news = bulletin{user: u.user}
 	}
+	news.cluster, news.clusterName = string(u.sync.Spec.Cluster), u.clusterName()
 	news.parent, news.origin, news.still = u.parent, u.originKey(), refreshed.Reason == croftv1.ReasonSourceFailed
 	if u.undecided {
 		return
@@ -34,6 +35,12 @@ func (u *run) noteRefresh(refreshed condition.Outcome) {
 // originKey is the same for all Syncs of one repository and branch.
 func (u *run) originKey() string {
 	spec := u.sync.Spec.Source
+	if u.hasNoSource() {
+		return u.key
+	}
+	if u.sync.Annotations[croftv1.LoanAnnotation] != "" {
+		return manifest.Digest([]byte(u.located.URL()))
+	}
 	if _, own := source.Locate(spec); own {
 		spec.Path, spec.SecretRef, spec.Interval = "", nil, nil
 		data, _ := json.Marshal(spec) // Plain data cannot fail to encode.

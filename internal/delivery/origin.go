@@ -22,15 +22,18 @@ const defaultInterval = time.Minute
 func (u *run) locate(ctx context.Context) (source.View, condition.Outcome) {
 	notBefore := u.notBefore()
 	u.acceptPushes(ctx)
+	if u.sync.Annotations[croftv1.LoanAnnotation] != "" {
+		return u.borrow(ctx, notBefore)
+	}
 	if _, own := source.Locate(u.sync.Spec.Source); !own {
 		u.feeds.LeaveSome(u.key, func(remote string) bool { return remote == "" })
 		return u.inherit(ctx, notBefore)
 	}
-	view, outcome := u.follow(ctx, notBefore)
-	if !u.undecided {
-		u.asOf = notBefore
+	location, err := u.location(ctx)
+	if err == nil {
+		err = location.Rule.Check(location.URL())
 	}
-	return view, outcome
+	return u.follow(location, err, notBefore)
 }
 
 // notBefore is the latest request for a fresh look at the source.
@@ -48,12 +51,14 @@ func (u *run) interval() time.Duration {
 	return defaultInterval
 }
 
-func (u *run) follow(ctx context.Context, notBefore time.Time) (source.View, condition.Outcome) {
-	location, err := u.location(ctx)
-	if err == nil {
-		err = location.Rule.Check(location.URL())
-	}
-	if err != nil {
+// follow takes a location, or why there is none.
+func (u *run) follow(location source.Location, err error, notBefore time.Time) (source.View, condition.Outcome) {
+	defer func() {
+		if !u.undecided {
+			u.asOf = notBefore
+		}
+	}()
+	if u.located = location; err != nil {
 		u.feeds.Leave(u.key)
 		return source.View{}, condition.Failing(croftv1.ReasonSourceFailed, "%v", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 // peers answers a pass's questions about other Syncs.
@@ -24,7 +25,7 @@ func (p peers) Yields(holder string, ref manifest.Ref, heldBefore bool) bool {
 	if heldBefore && p.isPlatform() && requestFor(holder).Namespace != p.Namespace {
 		return false
 	}
-	if other := p.otherSync(p.ctx, holder); other == nil || other.DeletionTimestamp != nil {
+	if other := p.otherSync(p.ctx, holder); other == nil || other.DeletionTimestamp != nil || other.Spec.Cluster != p.sync.Spec.Cluster {
 		return false
 	}
 	return published == nil || published.plan == nil || published.plan.Holds(ref)
@@ -49,7 +50,7 @@ func (p peers) ChildHealth(ref manifest.Ref, generation int64) apply.Health {
 		return apply.Health{Condition: apply.Unhealthy, Message: outcome.Message}
 	case !outcome.OK():
 		return apply.Health{Condition: apply.Progressing, Message: outcome.Message}
-	case inherits && p.bequeaths() && child.Status.Revision != p.view.Revision():
+	case inherits && p.bequeaths() && p.view != nil && child.Status.Revision != p.view.Revision():
 		return apply.Health{Condition: apply.Progressing, Message: "has yet to apply this revision"}
 	}
 	return apply.Health{}
@@ -58,7 +59,7 @@ func (p peers) ChildHealth(ref manifest.Ref, generation int64) apply.Health {
 // otherSync finds a Sync in the cache, or nil. The result must not be changed.
 func (r *reconciler) otherSync(ctx context.Context, key string) *croftv1.Sync {
 	sync := &croftv1.Sync{}
-	if r.cached.Get(ctx, requestFor(key).NamespacedName, sync, client.UnsafeDisableDeepCopy) != nil {
+	if key == "" || r.cached.Get(ctx, requestFor(key).NamespacedName, sync, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
 	return sync
@@ -66,7 +67,15 @@ func (r *reconciler) otherSync(ctx context.Context, key string) *croftv1.Sync {
 
 func refOfSync(key string) manifest.Ref {
 	name := requestFor(key)
+	if set, isSet := syncset.NameOf(name.Name); isSet {
+		return manifest.RefTo(manifest.SyncSetKind, name.Namespace, set)
+	}
 	return manifest.RefTo(manifest.SyncKind, name.Namespace, name.Name)
 }
 
-func keyOfRef(ref manifest.Ref) string { return ref.Namespace + "/" + ref.Name }
+func keyOfRef(ref manifest.Ref) string {
+	if ref.GroupKind() == manifest.SyncSetKind {
+		return ref.Namespace + "/" + syncset.Prefix + ref.Name
+	}
+	return ref.Namespace + "/" + ref.Name
+}

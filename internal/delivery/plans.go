@@ -48,7 +48,7 @@ func (u *run) planOf(ctx context.Context, rendered *state.Render) (*planned, err
 	if err != nil {
 		return nil, &render.Failure{Message: err.Error()}
 	}
-	made, err := plan.New(objects, plan.Options{Cluster: u.ClusterName})
+	made, err := plan.New(objects, plan.Options{Cluster: u.clusterName()})
 	if err != nil {
 		return nil, &render.Failure{Message: err.Error()}
 	}
@@ -56,7 +56,11 @@ func (u *run) planOf(ctx context.Context, rendered *state.Render) (*planned, err
 		known.provisional = !allServed
 		return known, nil
 	}
-	return &planned{Plan: made, render: rendered, selections: selectionsOf(made), provisional: !allServed}, nil
+	result := &planned{Plan: made, render: rendered, provisional: !allServed}
+	if u.sync.Spec.Cluster == "" {
+		result.selections = selectionsOf(made)
+	}
+	return result, nil
 }
 
 // loadActive plans the render in force. One that was made for another identity is not enforced.

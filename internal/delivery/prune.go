@@ -9,7 +9,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
-	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
 )
 
@@ -59,7 +58,7 @@ func (u *run) stillOurs(ctx context.Context, entries []plan.Entry) []plan.Entry 
 	if len(entries) == 0 {
 		return nil
 	}
-	wanted := u.wantedByOthers(ctx, u.key)
+	wanted := u.wantedByOthers(ctx, u.key, string(u.sync.Spec.Cluster))
 	return slices.DeleteFunc(entries, func(entry plan.Entry) bool {
 		if u.session.Lost(ctx, entry) {
 			delete(u.state.Inventory, entry.Ref)
@@ -106,14 +105,14 @@ func (u *run) remove(ctx context.Context, entries []plan.Entry, removalOf apply.
 // deletesOf lists all that deleting some entries would take away.
 func (u *run) deletesOf(ctx context.Context, entries []plan.Entry, removalOf apply.RemovalOf) (deletes plan.Deletes, outcome condition.Outcome) {
 	visited := map[string]bool{u.key: true}
-	var add func(entry plan.Entry, removalOf apply.RemovalOf)
-	add = func(entry plan.Entry, removalOf apply.RemovalOf) {
+	var add func(entry plan.Entry, removalOf apply.RemovalOf, cluster string)
+	add = func(entry plan.Entry, removalOf apply.RemovalOf, cluster string) {
 		removal, key := removalOf(entry.Prune, entry.Delete), keyOfRef(entry.Ref)
 		if removal == plan.Keep {
 			return
 		}
 		deletes = append(deletes, plan.Doom{Entry: entry, Removal: removal})
-		if entry.GroupKind() != manifest.SyncKind || visited[key] || !u.isOurs(ctx, key) {
+		if !plan.IsChild(entry.GroupKind()) || cluster != "" || visited[key] || !u.isOurs(ctx, key) {
 			return
 		}
 		visited[key] = true
@@ -122,15 +121,15 @@ func (u *run) deletesOf(ctx context.Context, entries []plan.Entry, removalOf app
 			outcome = condition.Waiting(croftv1.ReasonWaiting, "waiting to learn what Sync %s would take with it", key)
 			return
 		}
-		wanted := u.wantedByOthers(ctx, key)
+		wanted := u.wantedByOthers(ctx, key, child.cluster)
 		for _, owned := range child.inventory.Entries() {
 			if owned.Since = entry.Since; owned.UID != "" && !wanted(owned) {
-				add(owned, apply.OnEither)
+				add(owned, apply.OnEither, child.cluster)
 			}
 		}
 	}
 	for _, entry := range entries {
-		add(entry, removalOf)
+		add(entry, removalOf, u.news.cluster)
 	}
 	return deletes, outcome
 }
@@ -142,7 +141,7 @@ func (u *run) staying() (entries []plan.Entry) {
 	add = func(entry plan.Entry) {
 		entries = append(entries, entry)
 		key := keyOfRef(entry.Ref)
-		if entry.GroupKind() != manifest.SyncKind || visited[key] {
+		if !plan.IsChild(entry.GroupKind()) || visited[key] {
 			return
 		}
 		visited[key] = true

@@ -14,10 +14,12 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/fleet"
 	"github.com/croft-dev/croft/internal/metrics"
 	"github.com/croft-dev/croft/internal/notify"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 const (
@@ -27,8 +29,8 @@ const (
 
 type reconciler struct {
 	Options
-	cached   client.Client
-	live     client.Client
+	cached   syncset.Client
+	live     syncset.Client
 	events   events.EventRecorder
 	store    state.Store
 	registry *registry
@@ -36,7 +38,8 @@ type reconciler struct {
 	// These exist once the controller has started.
 	wake    func(sync string)
 	feeds   *source.Feeds
-	cluster *apply.Cluster
+	local   *apply.Cluster
+	members *members
 	sender  *notify.Sender
 }
 
@@ -47,8 +50,19 @@ type record struct {
 	written time.Time
 	backoff time.Duration
 
-	session *apply.Session
-	file    *state.File
+	// session applies to cluster, and home reads inputs on this one. They differ only for a Sync of a member.
+	session, home *apply.Session
+	cluster       *apply.Cluster
+	rights        rights
+	// stamped is the input of a SyncSet's stored render, and bad are the items that gave no Sync.
+	stamped string
+	bad     []string
+	// posted is when an agent was last given something new, whose digest is assigned.
+	posted   time.Time
+	assigned string
+	// loan is the source that a hub has lent.
+	loan *fleet.Loan
+	file *state.File
 	// state is the working copy, and stored what the file holds.
 	state, stored state.State
 
@@ -119,10 +133,13 @@ func (r *reconciler) forget(ctx context.Context, key string) error {
 
 func (r *reconciler) release(key string) {
 	remembered, name := r.registry.record(key), requestFor(key)
-	if remembered.session != nil {
-		remembered.session.Close()
+	for _, session := range remembered.sessions() {
+		session.Close()
 	}
-	r.registry.record(key).stopRendering()
+	if r.Board != nil {
+		r.Board.Forget(key)
+	}
+	remembered.stopRendering()
 	r.forgetWebhook(key)
 	metrics.SetSyncStatus(name.Namespace, name.Name, remembered.told.reason, "")
 	r.feeds.Leave(key)

@@ -15,6 +15,8 @@ import (
 // bulletin is what a Sync tells the others of itself. It is never changed once published.
 type bulletin struct {
 	user identity.User
+	// cluster is the member that it applies to, and clusterName what this cluster is called to it.
+	cluster, clusterName string
 	// plan is in force, and wanted is the one that the Sync is moving to. Either may be nil.
 	plan, wanted *plan.Plan
 	inventory    plan.Inventory
@@ -27,7 +29,8 @@ type bulletin struct {
 	// parent is the Sync whose source it inherits.
 	parent string
 	// view is what it has rendered, for its children to inherit. It is nil until the source has been fetched.
-	view *source.View
+	view     *source.View
+	location source.Location
 	// selections holds a digest of the fields that select content, for each inheriting child.
 	selections map[string]string
 	// asOf is the time of the latest request for a fresh look that the view, or else the trouble, answers.
@@ -137,5 +140,5 @@ func (b *bulletin) equal(other *bulletin) bool {
 	sameView := b.view == other.view || b.view != nil && other.view != nil && b.view.Equal(*other.view)
 	return sameView && b.user == other.user && b.plan == other.plan && b.wanted == other.wanted &&
 		b.origin == other.origin && b.considered == other.considered && b.brokenAt == other.brokenAt && b.still == other.still &&
-		b.parent == other.parent && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
+		b.parent == other.parent && b.clusterName == other.clusterName && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
 }

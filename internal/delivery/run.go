@@ -12,6 +12,7 @@ import (
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/source"
 )
 
 // run is one reconciliation of one Sync.
@@ -23,6 +24,10 @@ type run struct {
 	namespace *corev1.Namespace
 
 	user identity.User
+	// member is the Cluster that it names. It must not be changed.
+	member *croftv1.Cluster
+	// located is where the view comes from, with the credentials.
+	located source.Location
 	// parent is the Sync whose source this one inherits.
 	parent string
 	// asOf is the latest request for a fresh look that the source has answered.
@@ -51,6 +56,12 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 	if u.err = u.setFinalizer(ctx, u.sync.Spec.DeletionPolicy == croftv1.DeletionDelete); u.err != nil {
 		return condition.Waiting(croftv1.ReasonProgressing, "updating its finalizer")
 	}
+	if outcome := u.identify(ctx); !outcome.OK() {
+		return u.standBy(outcome)
+	}
+	if u.member != nil && u.member.Spec.Push == nil {
+		return u.delegate(ctx)
+	}
 	if outcome := u.prepare(ctx); !outcome.OK() {
 		return u.standBy(outcome)
 	}
@@ -58,9 +69,16 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 		u.feeds.Leave(u.key)
 		return u.standBy(condition.Paused(croftv1.ReasonSuspended, "suspended: nothing is applied, pruned or repaired"))
 	}
+	if u.member != nil && u.member.Spec.Drain {
+		return u.standBy(u.drain(ctx))
+	}
 	u.noteRequest()
 	u.sync.Status.Pending = nil
-	refreshed := u.refresh(ctx)
+	refresh := u.refresh
+	if u.isSet() {
+		refresh = u.stamp
+	}
+	refreshed := refresh(ctx)
 	u.noteRefresh(refreshed)
 	defer u.publish()
 	held := u.promote(ctx)
@@ -82,6 +100,8 @@ func (u *run) weigh(refreshed, held, enforced condition.Outcome) condition.Outco
 		return enforced
 	case !refreshed.OK():
 		return refreshed
+	case len(u.bad) > 0:
+		return condition.Stalled(croftv1.ReasonGeneratorFailed, "some items give no Sync, and nothing is pruned until they are mended: %s", condition.Summary(u.bad))
 	case !held.OK() && enforced.Trouble():
 		held.Message += "; meanwhile: " + enforced.Message
 		return held
@@ -91,8 +111,8 @@ func (u *run) weigh(refreshed, held, enforced condition.Outcome) condition.Outco
 	return enforced
 }
 
-// prepare settles who the Sync runs as, and what it remembers.
-func (u *run) prepare(ctx context.Context) condition.Outcome {
+// identify settles who the Sync runs as, and where.
+func (u *run) identify(ctx context.Context) condition.Outcome {
 	u.sync.Status.Parent = u.sync.Annotations[croftv1.SyncAnnotation]
 	var outcome condition.Outcome
 	if u.user, outcome = identity.Pin(u.sync, u.namespace, u.Namespace); !outcome.OK() {
@@ -101,7 +121,12 @@ func (u *run) prepare(ctx context.Context) condition.Outcome {
 	if outcome = u.awaitAccess(ctx); !outcome.OK() {
 		return outcome
 	}
-	if outcome = u.open(ctx); !outcome.OK() {
+	return u.findMember(ctx)
+}
+
+// prepare loads what the Sync remembers.
+func (u *run) prepare(ctx context.Context) condition.Outcome {
+	if outcome := u.open(ctx); !outcome.OK() {
 		return outcome
 	}
 	return u.compileChecks()
@@ -133,6 +158,7 @@ func (u *run) awaitAccess(ctx context.Context) condition.Outcome {
 
 // standBy tells the other Syncs that this one will not move.
 func (u *run) standBy(outcome condition.Outcome) condition.Outcome {
+	u.news.cluster = string(u.sync.Spec.Cluster)
 	u.news.still, u.news.asOf, u.news.wanted = true, u.registry.demanded(u.key), nil
 	u.publish()
 	return outcome

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -20,11 +22,13 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/fleet"
 	"github.com/croft-dev/croft/internal/notify"
 	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 const workers = 16
@@ -37,6 +41,9 @@ type Options struct {
 	WatchNamespaces []string
 	// ClusterName is what objects that name their clusters are matched against.
 	ClusterName string
+
+	// Board leads to the fleet. It is nil in an instance that has none.
+	Board *fleet.Board
 
 	Fetcher  source.Fetcher
 	Renderer *render.Pool
@@ -51,21 +58,35 @@ func Setup(mgr manager.Manager, options Options) error {
 		return err
 	}
 	r := &reconciler{
-		Options: options, cached: mgr.GetClient(), live: live, events: mgr.GetEventRecorder("croft"),
-		store: state.Store{Client: live, Namespace: options.Namespace}, registry: newRegistry(),
+		Options: options, cached: syncset.Client{Client: mgr.GetClient()}, live: syncset.Client{Client: live},
+		events: syncset.Recorder{EventRecorder: mgr.GetEventRecorder("croft")},
+		store:  state.Store{Client: live, Namespace: options.Namespace}, registry: newRegistry(),
 	}
-	return builder.ControllerManagedBy(mgr).For(&croftv1.Sync{}).
+	syncs := builder.ControllerManagedBy(mgr).For(&croftv1.Sync{}).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute),
 		}).
 		Watches(&croftv1.Sync{}, handler.EnqueueRequestsFromMapFunc(r.watchersOfSync)).
+		Watches(&croftv1.SyncSet{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, set client.Object) []reconcile.Request {
+			return append(r.watchersOfSync(ctx, set), requestFor(keyOf(set)))
+		})).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfNamespace)).
 		Watches(&croftv1.Tenant{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfTenant)).
 		WatchesRawSource(eventsource.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			return r.start(ctx, mgr, func(sync string) { queue.Add(requestFor(sync)) })
+		}))
+	if options.Board != nil {
+		everySet := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
+			return requestsFor(r.keysOf(ctx, &croftv1.SyncSetList{}))
+		})
+		syncs = syncs.Watches(&croftv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) []reconcile.Request {
+			return requestsFor(r.syncsFor(ctx, cluster.GetName()))
 		})).
-		Complete(r)
+			Watches(&croftv1.Cluster{}, everySet, builder.WithPredicates(fleet.Relabelled)).
+			Watches(&croftv1.Tenant{}, everySet, builder.WithPredicates(fleet.Relabelled))
+	}
+	return syncs.Complete(r)
 }
 
 // start runs once this replica leads, before any Sync is reconciled.
@@ -73,7 +94,15 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, wake func(s
 	r.wake, r.registry.wake = wake, wake
 	r.sender = notify.NewSender(ctx)
 	r.feeds = source.NewFeeds(ctx, r.Fetcher, wake)
-	r.cluster, err = apply.NewCluster(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), apply.Options{Instance: r.Namespace, Scoped: r.scoped(), Wake: wake})
+	r.members = &members{life: ctx, open: map[string]member{}}
+	if r.Board != nil {
+		r.Board.OnRoute(func(cluster string) {
+			for _, sync := range r.syncsFor(ctx, cluster) {
+				wake(sync)
+			}
+		})
+	}
+	r.local, err = apply.NewCluster(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), apply.Options{Instance: r.Namespace, Scoped: r.scoped(), Wake: wake})
 	if err != nil {
 		return err
 	}
@@ -99,10 +128,7 @@ func (o Options) handles(namespace *corev1.Namespace) bool {
 
 // watchersOfSync are its parent, and the Syncs that wait for something of it.
 func (r *reconciler) watchersOfSync(_ context.Context, sync client.Object) []reconcile.Request {
-	var requests []reconcile.Request
-	for _, waiter := range r.registry.takeWaiters(keyOf(sync)) {
-		requests = append(requests, requestFor(waiter))
-	}
+	requests := requestsFor(r.registry.takeWaiters(keyOf(sync)))
 	if parent := sync.GetAnnotations()[croftv1.SyncAnnotation]; r.registry.bulletin(parent) != nil {
 		requests = append(requests, requestFor(parent))
 	}
@@ -125,17 +151,33 @@ func (r *reconciler) syncsIn(ctx context.Context, namespace string) []reconcile.
 	if r.scoped() && !slices.Contains(r.WatchNamespaces, namespace) {
 		return nil
 	}
-	var syncs croftv1.SyncList
-	utilruntime.HandleError(r.cached.List(ctx, &syncs, client.InNamespace(namespace), client.UnsafeDisableDeepCopy))
-	requests := make([]reconcile.Request, len(syncs.Items))
-	for i := range syncs.Items {
-		requests[i].NamespacedName = client.ObjectKeyFromObject(&syncs.Items[i])
-	}
-	return requests
+	return requestsFor(append(r.keysOf(ctx, &croftv1.SyncList{}, client.InNamespace(namespace)), r.keysOf(ctx, &croftv1.SyncSetList{}, client.InNamespace(namespace))...))
+}
+
+func (r *reconciler) syncsFor(ctx context.Context, cluster string) []string {
+	return r.keysOf(ctx, &croftv1.SyncList{}, client.MatchingFields{fleet.ClusterIndex: cluster})
+}
+
+// keysOf lists Syncs or SyncSets from the cache.
+func (r *reconciler) keysOf(ctx context.Context, list client.ObjectList, options ...client.ListOption) (keys []string) {
+	utilruntime.HandleError(r.cached.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...))
+	utilruntime.HandleError(meta.EachListItem(list, func(item runtime.Object) error {
+		keys = append(keys, keyOf(item.(client.Object)))
+		return nil
+	}))
+	return keys
 }
 
 // keyOf is a Sync's namespace/name, by which every package knows it.
-func keyOf(sync client.Object) string { return client.ObjectKeyFromObject(sync).String() }
+func keyOf(sync client.Object) string { return syncset.Key(sync) }
+
+func requestsFor(syncs []string) []reconcile.Request {
+	requests := make([]reconcile.Request, len(syncs))
+	for i, sync := range syncs {
+		requests[i] = requestFor(sync)
+	}
+	return requests
+}
 
 func requestFor(sync string) reconcile.Request {
 	namespace, name, _ := strings.Cut(sync, "/")

@@ -14,9 +14,11 @@ const progressInterval = time.Second
 
 // conclude is the one place where a Sync's status is written.
 func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
-	if u.session != nil {
-		defer func() { u.retryAfter(u.session.Rest()) }()
-	}
+	defer func() {
+		for _, session := range u.sessions() {
+			u.retryAfter(session.Rest())
+		}
+	}()
 	u.backOff(outcome)
 	u.announceChanges()
 	if u.err != nil || u.sync.DeletionTimestamp != nil && outcome.OK() {
@@ -36,7 +38,7 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 	}
 	outcome.Write(&status.Conditions, u.sync.Generation)
 	if !equality.Semantic.DeepEqual(before, *status) {
-		if err := u.live.Status().Update(ctx, u.sync); err != nil {
+		if err := u.live.UpdateStatus(ctx, u.sync); err != nil {
 			return err
 		}
 		u.latest, u.written = u.sync.DeepCopy(), time.Now()

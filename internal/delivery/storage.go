@@ -3,10 +3,13 @@ package delivery
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/plan"
 	"github.com/croft-dev/croft/internal/state"
@@ -19,18 +22,43 @@ func (u *run) open(ctx context.Context) condition.Outcome {
 			return condition.Failing(croftv1.ReasonStateFailed, "reading the stored state: %v", err)
 		}
 	}
-	if u.session != nil && u.session.User() == u.user {
-		return condition.Outcome{}
+	if outcome := u.openHome(); !outcome.OK() {
+		return outcome
 	}
-	session, err := u.cluster.Open(u.key, u.user)
-	if err != nil {
-		return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
+	target, outcome := u.targetOf(string(u.sync.Spec.Cluster))
+	if !outcome.OK() || u.session.IsWith(target, u.user) {
+		return outcome
 	}
 	if u.session != nil {
 		u.session.Close()
 	}
-	u.session = session
+	u.cluster, u.session = target, u.home
+	if target != u.local {
+		var err error
+		if u.session, err = target.Open(u.key, u.user); err != nil {
+			return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
+		}
+	}
 	return condition.Outcome{}
+}
+
+func (u *run) openHome() condition.Outcome {
+	if u.home.IsWith(u.local, u.user) {
+		return condition.Outcome{}
+	}
+	session, err := u.local.Open(u.key, u.user)
+	if err != nil {
+		return condition.Failing(croftv1.ReasonApplyFailed, "%v", err)
+	}
+	if u.home != nil {
+		u.home.Close()
+	}
+	u.home, u.rights = session, nil
+	return condition.Outcome{}
+}
+
+func (r *record) sessions() []*apply.Session {
+	return slices.DeleteFunc(slices.Compact([]*apply.Session{r.session, r.home}), func(session *apply.Session) bool { return session == nil })
 }
 
 // load starts afresh where there is nothing that can be trusted, which adopts and never prunes.
@@ -43,13 +71,17 @@ func (u *run) load(ctx context.Context) error {
 		return err
 	}
 	if loaded.SyncUID != u.sync.UID || loaded.Inventory == nil {
-		loaded = state.State{SyncUID: u.sync.UID, Inventory: plan.Inventory{}}
+		loaded = emptyState(u.sync.UID)
 	}
 	if loaded.Hooks == nil {
 		loaded.Hooks = plan.HookRuns{}
 	}
-	u.file, u.state, u.stored, u.view = file, loaded, loaded.Snapshot(), nil
+	u.file, u.state, u.stored, u.view, u.stamped = file, loaded, loaded.Snapshot(), nil, ""
 	return nil
+}
+
+func emptyState(sync types.UID) state.State {
+	return state.State{SyncUID: sync, Inventory: plan.Inventory{}, Hooks: plan.HookRuns{}}
 }
 
 // save writes the state if it has changed. After a failure, which may have been another writer, it is loaded anew.

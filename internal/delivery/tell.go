@@ -88,12 +88,12 @@ func storyOf(status croftv1.SyncStatus, outcome condition.Outcome) gist {
 
 func (u *run) send(ctx context.Context, kind notify.Kind, outcome condition.Outcome, wants func(croftv1.Notification) bool) {
 	notice := notify.Notice{
-		Kind: kind, Cluster: u.ClusterName, Namespace: u.sync.Namespace, Name: u.sync.Name,
+		Kind: kind, Cluster: u.clusterName(), Namespace: u.sync.Namespace, Name: u.sync.Name,
 		Revision: cmp.Or(u.offered, u.sync.Status.Revision), Reason: outcome.Reason, Message: outcome.Message, Time: time.Now().UTC(),
 	}
 	events, sync := u.events, u.latest
 	for i, to := range u.sync.Spec.Notify {
-		if !wants(to) || u.session == nil {
+		if !wants(to) || !u.openHome().OK() {
 			continue
 		}
 		giveUp := func(err error) {

@@ -57,6 +57,15 @@ type Sync struct {
 	Delete bool `json:"delete,omitempty"`
 }
 
+// SameContent reports whether two assignments differ at most in what an operator asks of the Sync.
+func (s *Sync) SameContent(other *Sync) bool {
+	bare := func(sync Sync) string {
+		sync.Annotations, sync.Delete, sync.Spec.Suspend, sync.Spec.DeletionPolicy = nil, false, false, ""
+		return Digest(&sync)
+	}
+	return bare(*s) == bare(*other)
+}
+
 // Input is a Secret or a ConfigMap that a Sync names.
 type Input struct {
 	Kind string            `json:"kind"`
@@ -67,6 +76,8 @@ type Input struct {
 // Loan is the source that a Sync inherits on the hub. On the member it lies in the instance's namespace, out of a tenant's reach.
 type Loan struct {
 	Location source.Location `json:"location"`
+	// Revision is the hub's, to which the location is pinned.
+	Revision string `json:"revision"`
 	// Fences are the folders that the Sync may read, as source.View has them.
 	Fences [][]string `json:"fences,omitempty"`
 	// Selection is a digest of the fields that select content, which the Sync must still have.

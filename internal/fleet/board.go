@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"reflect"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -11,7 +12,9 @@ type Board struct {
 	mu sync.Mutex
 	// posted holds nil for a Sync that may not go to its cluster, and nothing for one that has not been looked at.
 	posted map[string]*Sync
-	routes map[string]*Route
+	// recalled holds what was assigned before this process started.
+	recalled map[string]*Sync
+	routes   map[string]*Route
 	// wakeCluster and wakeSyncs are set as the two controllers start.
 	wakeCluster, wakeSyncs func(cluster string)
 }
@@ -26,12 +29,18 @@ type Route struct {
 }
 
 // NewBoard makes an empty board.
-func NewBoard() *Board { return &Board{posted: map[string]*Sync{}, routes: map[string]*Route{}} }
+func NewBoard() *Board {
+	return &Board{posted: map[string]*Sync{}, recalled: map[string]*Sync{}, routes: map[string]*Route{}}
+}
 
 // Post says what a Sync has for its cluster. Nil takes it away from there.
 func (b *Board) Post(cluster, key string, sync *Sync) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if before, known := b.posted[key]; known && reflect.DeepEqual(before, sync) {
+		return
+	}
+	delete(b.recalled, key)
 	if b.posted[key] = sync; b.wakeCluster != nil {
 		b.wakeCluster(cluster)
 	}
@@ -42,13 +51,32 @@ func (b *Board) Forget(key string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.posted, key)
+	delete(b.recalled, key)
 }
 
-func (b *Board) postedFor(key string) (sync *Sync, decided bool) {
+// Last is what a Sync last had for its cluster, or nil. It must not be changed.
+func (b *Board) Last(key string) *Sync {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	sync, decided = b.posted[key]
-	return sync, decided
+	if sync, decided := b.posted[key]; decided {
+		return sync
+	}
+	return b.recalled[key]
+}
+
+// recall takes in a stored assignment, which stands for each Sync until that posts.
+func (b *Board) recall(assignment *Assignment) {
+	b.mu.Lock()
+	for key, sync := range assignment.Syncs {
+		if _, decided := b.posted[key]; !decided {
+			b.recalled[key] = sync
+		}
+	}
+	wake := b.wakeSyncs
+	b.mu.Unlock()
+	if wake != nil {
+		wake(assignment.Cluster)
+	}
 }
 
 // Route is the way to a member, or nil.
@@ -58,7 +86,7 @@ func (b *Board) Route(cluster string) *Route {
 	return b.routes[cluster]
 }
 
-// OnRoute has a function called with a cluster's name whenever its route changes. It must not block.
+// OnRoute has a function called with a cluster's name whenever its route changes, or its assignment is recalled. It must not block.
 func (b *Board) OnRoute(wake func(cluster string)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -116,6 +116,7 @@ func (h *hub) publish(ctx context.Context, cluster *croftv1.Cluster, remembered 
 	if stored := h.secrets.get(secret.Name); remembered.assigned == nil && stored != nil {
 		if last, err := decodeAssignment(stored.Data[assignmentKey]); err == nil && last.Hub == cluster.UID {
 			remembered.assigned, remembered.digest = last, Digest(last)
+			h.board.recall(last)
 		}
 	}
 	next, err := h.assemble(ctx, cluster, remembered.assigned)
@@ -138,8 +139,7 @@ func (h *hub) publish(ctx context.Context, cluster *croftv1.Cluster, remembered 
 	return nil
 }
 
-// assemble keeps the last assignment of a Sync that delivery has not looked at since a restart.
-// It returns nil while Croft is being removed from the hub, which looks like the removal of everything.
+// assemble returns nil while Croft is being removed from the hub, which looks like the removal of everything.
 func (h *hub) assemble(ctx context.Context, cluster *croftv1.Cluster, last *Assignment) (*Assignment, error) {
 	var syncs croftv1.SyncList
 	var tenants croftv1.TenantList
@@ -152,10 +152,8 @@ func (h *hub) assemble(ctx context.Context, cluster *croftv1.Cluster, last *Assi
 	for i := range syncs.Items {
 		key := client.ObjectKeyFromObject(&syncs.Items[i]).String()
 		inUse[syncs.Items[i].Namespace] = true
-		if posted, decided := h.board.postedFor(key); posted != nil {
+		if posted := h.board.Last(key); posted != nil {
 			next.Syncs[key] = posted
-		} else if !decided && last.Syncs[key] != nil {
-			next.Syncs[key] = last.Syncs[key]
 		}
 	}
 	next.Tenants = tenantsFor(cluster, tenants.Items, inUse)

@@ -72,8 +72,8 @@ func (t Ticket) Config() *rest.Config {
 	return kube.Unthrottled(&rest.Config{Host: t.Server, BearerToken: t.Token, TLSClientConfig: rest.TLSClientConfig{CAData: t.CA}})
 }
 
-// Invite completes a ticket as a join token for a Cluster, and voids any earlier one.
-func Invite(ctx context.Context, c client.Client, cluster *croftv1.Cluster, ticket Ticket, life time.Duration) (Ticket, error) {
+// invite completes a ticket as a join token for a Cluster, and voids any earlier one.
+func invite(ctx context.Context, c client.Client, cluster *croftv1.Cluster, ticket Ticket, life time.Duration) (Ticket, error) {
 	account := &corev1.ServiceAccount{ObjectMeta: ownedMeta(cluster, ticket.Namespace, joinName(cluster.Name))}
 	account.AutomountServiceAccountToken = new(false)
 	slot := &corev1.Secret{ObjectMeta: *account.ObjectMeta.DeepCopy()}

@@ -87,6 +87,8 @@ func (a *agent) placeSync(ctx context.Context, assignment *Assignment, assigned 
 		err = a.platform.Get(ctx, name, local)
 	}
 	switch {
+	case assigned.Namespace == a.namespace:
+		return nil, errors.New("its namespace on the hub has the name of the member's instance namespace; move it")
 	case apierrors.IsNotFound(err) && assigned.Delete:
 		return nil, a.dropLoan(ctx, name)
 	case client.IgnoreNotFound(err) != nil:

@@ -73,6 +73,28 @@ func Locate(spec croftv1.Source) (Location, bool) {
 	return Location{Address: address}, address != Address{}
 }
 
+// At pins the location to a revision that it has given. Its signature has been checked by then, and a digest cannot move.
+func (l Location) At(revision string) Location {
+	name, digest := SplitRevision(revision)
+	commit, isCommit := strings.CutPrefix(digest, "sha1:")
+	switch {
+	case l.Git != nil && isCommit:
+		l.Git, l.Signers = &croftv1.GitSource{URL: l.Git.URL, Branch: name, Commit: commit, Submodules: l.Git.Submodules}, nil
+	case l.OCI != nil:
+		l.OCI, l.Signers = &croftv1.OCISource{URL: l.OCI.URL, Digest: digest, Insecure: l.OCI.Insecure}, nil
+	case l.Chart != nil:
+		chart := *l.Chart
+		chart.Version, l.Chart = name, &chart
+	}
+	return l
+}
+
+// SplitRevision takes main@sha1:COMMIT apart. The name may be empty.
+func SplitRevision(revision string) (name, digest string) {
+	at := strings.LastIndex(revision, "@")
+	return revision[:max(at, 0)], revision[at+1:]
+}
+
 func (l Location) key() [sha256.Size]byte {
 	if l.Git == nil || !l.Git.Submodules {
 		l.Rule = Rule{}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -19,6 +20,14 @@ const Prefix = "syncset:"
 
 // NameOf is the name of the SyncSet that a Sync's name stands for, if it does.
 func NameOf(syncName string) (string, bool) { return strings.CutPrefix(syncName, Prefix) }
+
+// Key is the namespace/name by which delivery knows a Sync or a SyncSet.
+func Key(object client.Object) string {
+	if _, isSet := object.(*croftv1.SyncSet); isSet {
+		return object.GetNamespace() + "/" + Prefix + object.GetName()
+	}
+	return object.GetNamespace() + "/" + object.GetName()
+}
 
 // AsSync is the Sync that stands for a SyncSet.
 func AsSync(set *croftv1.SyncSet) *croftv1.Sync {
@@ -41,6 +50,14 @@ func Real(object runtime.Object) runtime.Object {
 		}
 	}
 	return object
+}
+
+// Recorder records the events of a Sync that stands for a SyncSet on the SyncSet.
+type Recorder struct{ events.EventRecorder }
+
+// Eventf records an event.
+func (r Recorder) Eventf(regarding, related runtime.Object, eventType, reason, action, note string, args ...any) {
+	r.EventRecorder.Eventf(Real(regarding), related, eventType, reason, action, note, args...)
 }
 
 // Client gets and patches a SyncSet through the Sync that stands for it, and passes all else on.

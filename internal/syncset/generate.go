@@ -2,16 +2,18 @@ package syncset
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/source"
 )
 
@@ -22,8 +24,31 @@ const maxItems = 10_000
 type World struct {
 	// View is nil if the SyncSet has no source.
 	View     *source.View
-	Tenants  func(context.Context) ([]croftv1.Tenant, error)
-	Clusters func(context.Context) ([]croftv1.Cluster, error)
+	Tenants  []croftv1.Tenant
+	Clusters []croftv1.Cluster
+}
+
+// Wants reports whether any generator of a SyncSet looks at Tenants, and at Clusters.
+func Wants(set *croftv1.SyncSet) (tenants, clusters bool) {
+	for _, generator := range set.Spec.Generators {
+		for _, factor := range append([]croftv1.Generator{generator.Generator}, generator.Product...) {
+			tenants, clusters = tenants || factor.Tenants != nil, clusters || factor.Clusters != nil
+		}
+	}
+	return tenants, clusters
+}
+
+// Digest changes whenever a Tenant or a Cluster would give another item.
+func (w World) Digest() string {
+	var lines []string
+	for i := range w.Tenants {
+		lines = append(lines, fmt.Sprint(tenantItem(w.Tenants[i]).variables))
+	}
+	for i := range w.Clusters {
+		lines = append(lines, fmt.Sprint(w.Clusters[i].Name, w.Clusters[i].Labels))
+	}
+	slices.Sort(lines)
+	return manifest.Digest([]byte(strings.Join(lines, "\n")))
 }
 
 // item is the input of one Sync.
@@ -36,7 +61,7 @@ type item struct {
 	err error
 }
 
-func (w World) items(ctx context.Context, generators []croftv1.SetGenerator) ([]item, error) {
+func (w World) items(generators []croftv1.SetGenerator) ([]item, error) {
 	var all []item
 	for i, generator := range generators {
 		factors := generator.Product
@@ -45,7 +70,7 @@ func (w World) items(ctx context.Context, generators []croftv1.SetGenerator) ([]
 		}
 		product := []item{{}}
 		for _, factor := range factors {
-			items, err := w.generate(ctx, factor)
+			items, err := w.generate(factor)
 			if err == nil && len(all)+len(product)*len(items) > maxItems {
 				err = fmt.Errorf("it gives more than the limit of %d items", maxItems)
 			}
@@ -73,7 +98,7 @@ func multiply(left, right []item) []item {
 	return product
 }
 
-func (w World) generate(ctx context.Context, generator croftv1.Generator) ([]item, error) {
+func (w World) generate(generator croftv1.Generator) ([]item, error) {
 	switch {
 	case generator.List != nil:
 		items := make([]item, len(*generator.List))
@@ -82,17 +107,9 @@ func (w World) generate(ctx context.Context, generator croftv1.Generator) ([]ite
 		}
 		return items, nil
 	case generator.Tenants != nil:
-		tenants, err := w.Tenants(ctx)
-		return selected(tenants, err, generator.Tenants, func(tenant croftv1.Tenant) item {
-			made := itemOf("tenant", tenant.ObjectMeta)
-			if names := tenant.Spec.Namespaces.Names; len(names) > 0 {
-				made.variables["tenant.namespace"] = string(names[0])
-			}
-			return made
-		})
+		return selected(w.Tenants, generator.Tenants, tenantItem)
 	case generator.Clusters != nil:
-		clusters, err := w.Clusters(ctx)
-		return selected(clusters, err, generator.Clusters, func(cluster croftv1.Cluster) item { return itemOf("cluster", cluster.ObjectMeta) })
+		return selected(w.Clusters, generator.Clusters, func(cluster croftv1.Cluster) item { return itemOf("cluster", cluster.ObjectMeta) })
 	case w.View == nil:
 		return nil, errors.New("it reads files, so the SyncSet needs spec.source")
 	case generator.Directories != nil:
@@ -108,10 +125,7 @@ func (w World) generate(ctx context.Context, generator croftv1.Generator) ([]ite
 	return nil, errors.New("it names no generator")
 }
 
-func selected[T any](objects []T, err error, selector *metav1.LabelSelector, itemOf func(T) item) ([]item, error) {
-	if err != nil {
-		return nil, err
-	}
+func selected[T any](objects []T, selector *metav1.LabelSelector, itemOf func(T) item) ([]item, error) {
 	matcher, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
 		return nil, err
@@ -122,7 +136,16 @@ func selected[T any](objects []T, err error, selector *metav1.LabelSelector, ite
 			items = append(items, made)
 		}
 	}
+	slices.SortFunc(items, func(a, b item) int { return cmp.Compare(a.what, b.what) })
 	return items, nil
+}
+
+func tenantItem(tenant croftv1.Tenant) item {
+	made := itemOf("tenant", tenant.ObjectMeta)
+	if names := tenant.Spec.Namespaces.Names; len(names) > 0 {
+		made.variables["tenant.namespace"] = string(names[0])
+	}
+	return made
 }
 
 func itemOf(kind string, object metav1.ObjectMeta) item {

@@ -2,7 +2,6 @@ package syncset
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
 )
 
 // variable leaves alone every other ${...}, which is for the stamped Sync's own vars.
@@ -31,8 +31,8 @@ type Stamped struct {
 }
 
 // Stamp makes the Syncs. It fails if a generator does, since the list would then be short.
-func Stamp(ctx context.Context, set *croftv1.SyncSet, world World) (Stamped, error) {
-	items, err := world.items(ctx, set.Spec.Generators)
+func Stamp(set *croftv1.SyncSet, world World) (Stamped, error) {
+	items, err := world.items(set.Spec.Generators)
 	if err != nil {
 		return Stamped{}, err
 	}
@@ -72,6 +72,10 @@ func stampOne(set *croftv1.SyncSet, input item, stages []labels.Selector, world 
 	if problems := validation.IsDNS1123Subdomain(sync.Name); len(problems) > 0 {
 		return manifest.Object{}, fmt.Errorf("%q cannot name a Sync: use lower case letters, digits, dashes and dots", sync.Name)
 	}
+	_, hasSource := source.Locate(sync.Spec.Source)
+	if !hasSource && world.View == nil {
+		return manifest.Object{}, errors.New("its Sync would inherit a source, and the SyncSet has none; give the SyncSet spec.source, such as {path: .}")
+	}
 	content.SetGroupVersionKind(croftv1.GroupVersion.WithKind(manifest.SyncKind.Kind))
 	content.SetNamespace(cmp.Or(sync.Namespace, set.Namespace))
 	if len(stages) > 0 {
@@ -79,7 +83,7 @@ func stampOne(set *croftv1.SyncSet, input item, stages []labels.Selector, world 
 		stage := slices.IndexFunc(append(slices.Clip(stages), labels.Everything()), func(stage labels.Selector) bool { return stage.Matches(all) })
 		marks := map[string]string{"croft.dev/wave": strconv.Itoa(stage)}
 		// This makes each commit a change to the Sync, which then waits for its stage.
-		if source := sync.Spec.Source; world.View != nil && source.Git == nil && source.OCI == nil && source.Chart == nil {
+		if !hasSource {
 			marks[croftv1.StagedRevisionAnnotation] = world.View.Revision()
 		}
 		content.SetAnnotations(labels.Merge(sync.Annotations, marks))

@@ -19,9 +19,11 @@ import (
 func UnderWay(ctx context.Context, live client.Reader, instanceNamespace string) (bool, error) {
 	crd := apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 	for name, kind := range map[string]schema.GroupVersionKind{
-		"tenants." + croftv1.Group: crd,
-		"syncs." + croftv1.Group:   crd,
-		instanceNamespace:          {Version: "v1", Kind: "Namespace"},
+		"tenants." + croftv1.Group:  crd,
+		"syncs." + croftv1.Group:    crd,
+		"syncsets." + croftv1.Group: crd,
+		"clusters." + croftv1.Group: crd,
+		instanceNamespace:           {Version: "v1", Kind: "Namespace"},
 	} {
 		object := &metav1.PartialObjectMetadata{}
 		object.SetGroupVersionKind(kind)

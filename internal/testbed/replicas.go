@@ -76,6 +76,18 @@ func listenOnLoopback(t testing.TB) net.Listener {
 // balance stands in for a Service: it hands each connection to the next replica that answers.
 func balance(front net.Listener, replicas []*Replica) {
 	var turn atomic.Int64
+	serveEach(front, func(caller net.Conn) {
+		first := int(turn.Add(1))
+		for i := range replicas {
+			if backend, err := net.Dial("tcp", replicas[(first+i)%len(replicas)].address); err == nil {
+				splice(caller, backend)
+				return
+			}
+		}
+	})
+}
+
+func serveEach(front net.Listener, serve func(caller net.Conn)) {
 	for {
 		caller, err := front.Accept()
 		if err != nil {
@@ -83,17 +95,15 @@ func balance(front net.Listener, replicas []*Replica) {
 		}
 		go func() {
 			defer caller.Close()
-			first := int(turn.Add(1))
-			for i := range replicas {
-				if backend, err := net.Dial("tcp", replicas[(first+i)%len(replicas)].address); err == nil {
-					go func() {
-						_, _ = io.Copy(backend, caller)
-						_ = backend.Close()
-					}()
-					_, _ = io.Copy(caller, backend)
-					return
-				}
-			}
+			serve(caller)
 		}()
 	}
+}
+
+func splice(caller, backend net.Conn) {
+	go func() {
+		_, _ = io.Copy(backend, caller)
+		_ = backend.Close()
+	}()
+	_, _ = io.Copy(caller, backend)
 }

@@ -9,9 +9,6 @@ rules:
 - apiGroups: [croft.dev]
   resources: [clusters, clusters/status]
   verbs: [get, list, watch, patch]
-- apiGroups: [authorization.k8s.io]
-  resources: [subjectaccessreviews]
-  verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/fleet"
+	"github.com/croft-dev/croft/internal/install"
+	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/overview"
+)
+
+func newCluster() *cobra.Command {
+	command := &cobra.Command{Use: "cluster", Short: "Add, list and remove the members of a fleet"}
+	command.AddCommand(newClusterToken(), newClusterJoin(), newClusterAdd(), newClusterList(), newClusterRemove())
+	return command
+}
+
+// fleetCall is one run of a subcommand of croft cluster, against the cluster that the kubeconfig names.
+type fleetCall struct {
+	*cobra.Command
+	fleet.Hub
+	flags     *clusterFlags
+	config    *rest.Config
+	arguments []string
+}
+
+func onFleet(command *cobra.Command, timeout time.Duration, act func(context.Context, fleetCall) error) *cobra.Command {
+	flags := addClusterFlags(command, "Croft's namespace")
+	command.Flags().DurationVar(&timeout, "timeout", timeout, "the longest to wait")
+	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
+		call := fleetCall{Command: command, flags: flags, arguments: arguments}
+		if call.config, err = flags.config(); err != nil {
+			return err
+		}
+		if call.Client, err = kube.NewClient(call.config); err != nil {
+			return err
+		}
+		call.Namespace = flags.namespaceOr(install.DefaultNamespace)
+		ctx, cancel := context.WithTimeout(command.Context(), timeout)
+		defer cancel()
+		return act(ctx, call)
+	}
+	return command
+}
+
+func addLabelFlag(command *cobra.Command) *map[string]string {
+	return command.Flags().StringToString("label", nil, "KEY=VALUE label of the Cluster; may be repeated")
+}
+
+func newClusterToken() *cobra.Command {
+	command := &cobra.Command{
+		Use: "token NAME", Short: "On the hub: print a one-use token with which a member's agent joins", Args: cobra.ExactArgs(1),
+		Long:    "Make the Cluster if there is none, and print a join token for it. An earlier token that has not been used is void.",
+		Example: "  croft cluster token eu-1 --label stage=canary | croft cluster join --context eu-1",
+	}
+	wanted := addLabelFlag(command)
+	life := command.Flags().Duration("ttl", time.Hour, "how long the token can be used")
+	server := command.Flags().String("server", "", "the hub's API server as the member reaches it (default: the kubeconfig's)")
+	return onFleet(command, time.Minute, func(ctx context.Context, call fleetCall) error {
+		call.config.Host = cmp.Or(*server, call.config.Host)
+		token, err := call.Invite(ctx, call.arguments[0], *wanted, call.config, *life)
+		if err == nil {
+			_, err = fmt.Fprintln(call.OutOrStdout(), token)
+		}
+		return err
+	})
+}
+
+func newClusterJoin() *cobra.Command {
+	command := &cobra.Command{
+		Use: "join", Short: "On a member that runs Croft: join a hub with a token", Args: cobra.NoArgs,
+		Example: "  croft cluster join --context eu-1 --token-file eu-1.token",
+	}
+	file := command.Flags().String("token-file", "-", "the file that holds the token, or - for standard input")
+	return onFleet(command, time.Minute, func(ctx context.Context, call fleetCall) error {
+		read := func(string) ([]byte, error) { return io.ReadAll(call.InOrStdin()) }
+		if *file != "-" {
+			read = os.ReadFile
+		}
+		text, err := read(*file)
+		if err != nil {
+			return err
+		}
+		token, err := fleet.ParseTicket(string(text))
+		if err == nil {
+			err = fleet.Join(ctx, call.Client, call.Namespace, token)
+		}
+		if err == nil {
+			fmt.Fprintf(call.ErrOrStderr(), "Joined %s as %s\n", token.Server, token.Cluster)
+		}
+		return err
+	})
+}
+
+func newClusterAdd() *cobra.Command {
+	command := &cobra.Command{
+		Use: "add CONTEXT", Short: "On the hub: add a member that the hub pushes to", Args: cobra.ExactArgs(1),
+		Long: "Use the kubeconfig's CONTEXT once, to make an account on the member, with its namespace if that is missing.\n" +
+			"The hub keeps that account's token, and never your own credentials.",
+		Example: "  croft cluster add edge-1 --system-namespace croft-system --label stage=prod",
+	}
+	wanted := addLabelFlag(command)
+	name := command.Flags().String("name", "", "the Cluster's name (default: CONTEXT)")
+	namespace := command.Flags().String("system-namespace", install.DefaultNamespace, "the namespace of the hub's account on the member")
+	kubeconfig := command.Flags().String("member-kubeconfig", "", "the kubeconfig that holds CONTEXT (default: the hub's)")
+	server := command.Flags().String("server", "", "the member's API server as the hub reaches it (default: the kubeconfig's)")
+	return onFleet(command, time.Minute, func(ctx context.Context, call fleetCall) error {
+		rules := *call.flags.rules
+		rules.ExplicitPath = cmp.Or(*kubeconfig, rules.ExplicitPath)
+		config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&rules, &clientcmd.ConfigOverrides{CurrentContext: call.arguments[0]}).ClientConfig()
+		if err != nil {
+			return err
+		}
+		member, err := kube.NewClient(config)
+		if err != nil {
+			return err
+		}
+		config.Host = cmp.Or(*server, config.Host)
+		cluster, err := call.Add(ctx, cmp.Or(*name, call.arguments[0]), *wanted, member, *namespace, config)
+		if err != nil {
+			return err
+		}
+		return kube.Retry(ctx, lookInterval, func() error {
+			if err := call.Client.Get(ctx, client.ObjectKeyFromObject(cluster), cluster); err != nil {
+				return err
+			}
+			outcome := condition.Read(cluster.Status.Conditions, cluster.Generation)
+			if !outcome.OK() {
+				return fmt.Errorf("the Cluster %s is added, but is not Ready: %s", cluster.Name, outcome.Message)
+			}
+			fmt.Fprintf(call.ErrOrStderr(), "Cluster %s: %s\n", cluster.Name, outcome.Message)
+			return nil
+		})
+	})
+}
+
+func newClusterList() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "On the hub: list the members", Args: cobra.NoArgs}
+	format := command.Flags().StringP("output", "o", "", "json or yaml")
+	return onFleet(command, time.Minute, func(ctx context.Context, call fleetCall) error {
+		var clusters croftv1.ClusterList
+		var syncs croftv1.SyncList
+		if err := errors.Join(call.Client.List(ctx, &clusters), call.Client.List(ctx, &syncs)); err != nil {
+			return err
+		}
+		all, ready := map[string]int{}, map[string]int{}
+		for i := range syncs.Items {
+			sync := &syncs.Items[i]
+			if all[string(sync.Spec.Cluster)]++; condition.Read(sync.Status.Conditions, sync.Generation).OK() {
+				ready[string(sync.Spec.Cluster)]++
+			}
+		}
+		return printAs(call.OutOrStdout(), *format, clusters.Items, func(out io.Writer) error {
+			table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+			fmt.Fprintln(table, "NAME\tMODE\tSTATE\tSYNCS READY\tLABELS\tMESSAGE")
+			for _, cluster := range clusters.Items {
+				mode, outcome := "agent", condition.Read(cluster.Status.Conditions, cluster.Generation)
+				if cluster.Spec.Push != nil {
+					mode = "push"
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%d/%d\t%s\t%s\n", cluster.Name, mode, outcome.Reason, ready[cluster.Name], all[cluster.Name],
+					labels.FormatLabels(cluster.Labels), overview.Printable(outcome.Message))
+			}
+			return table.Flush()
+		})
+	})
+}
