@@ -73,6 +73,12 @@ spec:
                 description: AutoRollback returns to the last healthy render when
                   a new one fails.
                 type: boolean
+              cluster:
+                description: Cluster is the member of the fleet to apply to. Naming
+                  one takes the verb use on it. The default is this cluster.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
               decryption:
                 description: Decryption opens files that SOPS has encrypted, with
                   the age and PGP private keys in a Secret.
@@ -755,6 +761,10 @@ spec:
             required:
             - source
             type: object
+            x-kubernetes-validations:
+            - message: cluster cannot be changed; make another Sync
+              rule: has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster)
+                || self.cluster == oldSelf.cluster)
           status:
             default:
               observedGeneration: 0
@@ -876,6 +886,10 @@ spec:
               lastHandledRollback:
                 description: LastHandledRollback is the last value of croft.dev/rollback
                   that was acted on.
+                type: string
+              loan:
+                description: Loan is the last value of fleet.croft.dev/loan that was
+                  applied, on a Sync that a hub has placed.
                 type: string
               objects:
                 description: Objects is the number of objects in that revision.

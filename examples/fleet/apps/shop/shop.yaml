@@ -9,7 +9,7 @@ spec:
     metadata:
       labels: {app: shop, stage: "${STAGE}"}
       # To see a rollout stop at the canary, add:
-      # annotations: {sandbox.croft.dev/outcome: Fail}
+      # annotations: {sandbox.croft.dev/outcome: ImagePullBackOff}
     spec:
       containers:
       - name: shop

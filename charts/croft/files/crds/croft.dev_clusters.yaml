@@ -1,0 +1,210 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusters.croft.dev
+spec:
+  group: croft.dev
+  names:
+    categories:
+    - croft
+    kind: Cluster
+    listKind: ClusterList
+    plural: clusters
+    singular: cluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Cluster is a member of the fleet that this cluster is the hub
+          of.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: ClusterSpec says how hub and member reach each other. By
+              default the member runs Croft, and dials the hub.
+            properties:
+              drain:
+                description: Drain has every Sync for the member delete its objects
+                  there. Without it, removing a Cluster leaves them.
+                type: boolean
+              push:
+                description: Push has the hub apply to the member, with the kubeconfig
+                  under the key kubeconfig of a Secret in the instance's namespace.
+                properties:
+                  secretRef:
+                    description: SecretRef names a Secret in the Sync's namespace.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: a Cluster cannot change between push and agent; remove it,
+                and add it again
+              rule: has(self.push) == has(oldSelf.push)
+          status:
+            default:
+              observedGeneration: 0
+            description: ClusterStatus is what the hub knows of a member.
+            properties:
+              agent:
+                description: Agent is the member's own report.
+                properties:
+                  seen:
+                    description: Seen is when it last reported, by its own clock.
+                    format: date-time
+                    type: string
+                  syncs:
+                    description: Syncs are the Syncs that are assigned to it.
+                    items:
+                      description: SyncReport is how one assigned Sync stands on a
+                        member.
+                      properties:
+                        assigned:
+                          description: Assigned is a digest of the assignment that
+                            the report answers.
+                          type: string
+                        gone:
+                          description: Gone is set once a Sync that was to be deleted
+                            has been.
+                          type: boolean
+                        status:
+                          description: Status is its status there.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        sync:
+                          description: Sync is its namespace/name on the hub.
+                          type: string
+                      required:
+                      - assigned
+                      - sync
+                      type: object
+                    maxItems: 1000
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  trouble:
+                    description: Trouble says why a tenant could not be placed there.
+                    maxLength: 4096
+                    type: string
+                  version:
+                    description: Version is that of its Croft.
+                    maxLength: 64
+                    type: string
+                required:
+                - seen
+                - version
+                type: object
+              conditions:
+                description: Conditions follow kstatus.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a Cluster's name is a DNS label
+          rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,916 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: syncsets.croft.dev
+spec:
+  group: croft.dev
+  names:
+    categories:
+    - croft
+    kind: SyncSet
+    listKind: SyncSetList
+    plural: syncsets
+    shortNames:
+    - sys
+    singular: syncset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.objects
+      name: Syncs
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: SyncSet stamps a Sync from a template for each item of its generators.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: SyncSetSpec says which Syncs to make. It runs as a Sync in
+              its place would.
+            properties:
+              deletionPolicy:
+                default: Keep
+                description: DeletionPolicy Delete removes the Syncs, and their objects,
+                  with the SyncSet. Keep leaves them.
+                enum:
+                - Keep
+                - Delete
+                type: string
+              generators:
+                description: Generators each give items. The SyncSet has the items
+                  of them all.
+                items:
+                  description: SetGenerator is one generator, or the product of two.
+                  properties:
+                    clusters:
+                      description: Clusters gives the matching Clusters that the identity
+                        may use, as ${cluster.name} and ${cluster.labels.KEY}.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    directories:
+                      description: Directories gives the folders of the source that
+                        match, as ${dir.path} and ${dir.name}.
+                      properties:
+                        exclude:
+                          description: Exclude are the patterns of which none may.
+                          items:
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        include:
+                          description: Include are the patterns of which one must
+                            match.
+                          items:
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - include
+                      type: object
+                    files:
+                      description: Files gives the YAML or JSON files of the source
+                        that match, as ${file.path}, ${file.name}, ${file.dir} and
+                        ${file.values.KEY}.
+                      properties:
+                        exclude:
+                          description: Exclude are the patterns of which none may.
+                          items:
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        include:
+                          description: Include are the patterns of which one must
+                            match.
+                          items:
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - include
+                      type: object
+                    list:
+                      description: List gives each of its entries, as ${item.KEY}.
+                      items:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    product:
+                      description: Product pairs each item of one generator with each
+                        item of another.
+                      items:
+                        description: Generator gives items.
+                        properties:
+                          clusters:
+                            description: Clusters gives the matching Clusters that
+                              the identity may use, as ${cluster.name} and ${cluster.labels.KEY}.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          directories:
+                            description: Directories gives the folders of the source
+                              that match, as ${dir.path} and ${dir.name}.
+                            properties:
+                              exclude:
+                                description: Exclude are the patterns of which none
+                                  may.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              include:
+                                description: Include are the patterns of which one
+                                  must match.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - include
+                            type: object
+                          files:
+                            description: Files gives the YAML or JSON files of the
+                              source that match, as ${file.path}, ${file.name}, ${file.dir}
+                              and ${file.values.KEY}.
+                            properties:
+                              exclude:
+                                description: Exclude are the patterns of which none
+                                  may.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              include:
+                                description: Include are the patterns of which one
+                                  must match.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - include
+                            type: object
+                          list:
+                            description: List gives each of its entries, as ${item.KEY}.
+                            items:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          tenants:
+                            description: Tenants gives the matching Tenants that the
+                              identity may see, as ${tenant.name}, ${tenant.namespace}
+                              and ${tenant.labels.KEY}.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give one of list, directories, files, tenants and
+                            clusters
+                          rule: '[has(self.list), has(self.directories), has(self.files),
+                            has(self.tenants), has(self.clusters)].filter(x, x).size()
+                            == 1'
+                      maxItems: 2
+                      minItems: 2
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    tenants:
+                      description: Tenants gives the matching Tenants that the identity
+                        may see, as ${tenant.name}, ${tenant.namespace} and ${tenant.labels.KEY}.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give one of list, directories, files, tenants, clusters
+                      and product
+                    rule: '[has(self.list), has(self.directories), has(self.files),
+                      has(self.tenants), has(self.clusters), has(self.product)].filter(x,
+                      x).size() == 1'
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              prune:
+                default: true
+                description: Prune deletes the Sync of an item that has gone, with
+                  its objects.
+                type: boolean
+              serviceAccountName:
+                description: ServiceAccountName is an account in the SyncSet's namespace
+                  to run as.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              source:
+                description: |-
+                  Source is what the generators directories and files read, and what the stamped Syncs inherit.
+                  With only a path, such as ".", it is inherited from the Sync that applied the SyncSet.
+                properties:
+                  chart:
+                    description: Chart is a chart in a Helm repository.
+                    properties:
+                      insecure:
+                        description: Insecure allows an OCI registry that speaks plain
+                          HTTP.
+                        type: boolean
+                      name:
+                        description: Name of the chart.
+                        maxLength: 253
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                        type: string
+                      repo:
+                        description: Repo is the URL of the repository, without the
+                          chart's name.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: repo starts with https://, http:// or oci://
+                          rule: self.matches('^(https?|oci)://[^/]')
+                        - message: put the password in a Secret and name it in source.secretRef
+                          rule: '!self.matches(''^[a-z]+://[^/@]*:[^/@]*@'')'
+                      version:
+                        description: Version is a version, or a range of which the
+                          highest is followed. The default is the latest release.
+                        maxLength: 255
+                        type: string
+                    required:
+                    - name
+                    - repo
+                    type: object
+                  git:
+                    description: Git is a Git repository.
+                    properties:
+                      branch:
+                        description: Branch to follow.
+                        maxLength: 255
+                        type: string
+                      commit:
+                        description: Commit is a full hash.
+                        pattern: ^[0-9a-fA-F]{40}$
+                        type: string
+                      semver:
+                        description: Semver follows the highest tag in a range, such
+                          as 1.x.
+                        maxLength: 255
+                        type: string
+                      submodules:
+                        description: Submodules fetches the repository's submodules
+                          too.
+                        type: boolean
+                      tag:
+                        description: Tag to follow.
+                        maxLength: 255
+                        type: string
+                      url:
+                        description: URL of the repository. Credentials go in source.secretRef.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: url starts with https://, http:// or ssh://, or
+                            reads user@host:path
+                          rule: self.matches('^((https?|ssh)://[^/]|[A-Za-z0-9._-]+@[A-Za-z0-9.-]+:.)')
+                        - message: put the password in a Secret and name it in source.secretRef
+                          rule: '!self.matches(''^[a-z]+://[^/@]*:[^/@]*@'')'
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give only one of branch, tag, semver and commit; a
+                        commit may name its branch
+                      rule: '(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag)
+                        ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1'
+                  include:
+                    description: |-
+                      Include names more folders that an inheriting Sync may read, such as
+                      shared Kustomize bases, when it runs as someone other than its parent.
+                    items:
+                      description: SourcePath is a slash-separated path inside a source.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: a path starts at the root of the source and cannot
+                          hold ..
+                        rule: '!self.matches(''(^|/)[.][.](/|$)'')'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  interval:
+                    description: Interval is the time between looks at the source.
+                      The default is 1m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: interval is a duration of at least 1s, such as 30s
+                        or 5m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1s')
+                  oci:
+                    description: OCI is an artifact in an OCI registry.
+                    properties:
+                      digest:
+                        description: Digest pins a manifest.
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      insecure:
+                        description: Insecure allows a registry that speaks plain
+                          HTTP.
+                        type: boolean
+                      semver:
+                        description: Semver follows the highest tag in a range, such
+                          as 1.x.
+                        maxLength: 255
+                        type: string
+                      tag:
+                        description: Tag to follow.
+                        maxLength: 128
+                        type: string
+                      url:
+                        description: URL of the repository, without a tag.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: url reads oci://HOST/REPOSITORY, with no tag, digest
+                            or password
+                          rule: self.matches('^oci://[^/@]+/[^:@]+$')
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give only one of tag, semver and digest
+                      rule: '(has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0)
+                        + (has(self.digest) ? 1 : 0) <= 1'
+                  path:
+                    description: Path is the folder to render, from the root of the
+                      source.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a path starts at the root of the source and cannot
+                        hold ..
+                      rule: '!self.matches(''(^|/)[.][.](/|$)'')'
+                  remotes:
+                    description: Remotes give credentials for the remote bases and
+                      chart dependencies that the files name.
+                    items:
+                      description: RemoteAccess is the credentials for the URLs under
+                        a prefix.
+                      properties:
+                        secretRef:
+                          description: SecretRef names a Secret with the same keys
+                            as that of source.secretRef.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: URL is the start of the URLs, in whole path
+                            segments. The longest match wins.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - secretRef
+                      - url
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  secretRef:
+                    description: SecretRef names a Secret with credentials, a private
+                      CA or a proxy.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  verify:
+                    description: |-
+                      Verify accepts only revisions that are signed by one of the public keys in a Secret:
+                      PGP or SSH keys for Git, and cosign keys for OCI.
+                    properties:
+                      secretRef:
+                        description: SecretRef names a Secret in the Sync's namespace.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  webhook:
+                    description: Webhook lets a push prompt a look at the source.
+                      The Secret holds the key token.
+                    properties:
+                      secretRef:
+                        description: SecretRef names a Secret in the Sync's namespace.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give git, oci or chart, or a path in the source of the
+                    Sync that applies this one
+                  rule: has(self.git) || has(self.oci) || has(self.chart) || has(self.path)
+                - message: give only one of git, oci and chart
+                  rule: '(has(self.git) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.chart)
+                    ? 1 : 0) <= 1'
+                - message: an inherited source takes its credentials and interval
+                    from its parent, and its verification and webhook too
+                  rule: has(self.git) || has(self.oci) || has(self.chart) || !(has(self.secretRef)
+                    || has(self.interval) || has(self.verify) || has(self.webhook))
+                - message: include is for inherited sources; a Sync reads all of its
+                    own
+                  rule: '!(has(self.git) || has(self.oci) || has(self.chart)) || !has(self.include)'
+                - message: only a chart in an OCI registry can be verified
+                  rule: '!has(self.verify) || !has(self.chart) || self.chart.repo.startsWith(''oci://'')'
+              stages:
+                description: |-
+                  Stages roll a change out in order, and stop at the first that is not healthy. An item is in the first
+                  stage that matches the labels of its Sync, cluster and tenant, or else in one after them all.
+                items:
+                  description: |-
+                    A label selector is a label query over a set of resources. The result of matchLabels and
+                    matchExpressions are ANDed. An empty label selector matches all objects. A null
+                    label selector matches no objects.
+                  properties:
+                    matchExpressions:
+                      description: matchExpressions is a list of label selector requirements.
+                        The requirements are ANDed.
+                      items:
+                        description: |-
+                          A label selector requirement is a selector that contains values, a key, and an operator that
+                          relates the key and values.
+                        properties:
+                          key:
+                            description: key is the label key that the selector applies
+                              to.
+                            type: string
+                          operator:
+                            description: |-
+                              operator represents a key's relationship to a set of values.
+                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                            type: string
+                          values:
+                            description: |-
+                              values is an array of string values. If the operator is In or NotIn,
+                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                              the values array must be empty. This array is replaced during a strategic
+                              merge patch.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              suspend:
+                description: Suspend stops making, changing and pruning Syncs.
+                type: boolean
+              template:
+                description: Template is the metadata and spec of a Sync, in whose
+                  strings variables such as ${cluster.name} are replaced.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - generators
+            - template
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: SyncStatus is what Croft has made of a Sync.
+            properties:
+              conditions:
+                description: Conditions follow kstatus.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              defaultIdentity:
+                description: |-
+                  DefaultIdentity is the user that a Sync in this namespace runs as when it
+                  names no ServiceAccount, as last seen.
+                type: string
+              drifted:
+                description: Drifted names the first objects that differ from the
+                  source, when drift is Report.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              history:
+                description: History lists the latest renders that were put in force,
+                  newest first.
+                items:
+                  description: Release is one render that was put in force.
+                  properties:
+                    id:
+                      description: ID counts the Sync's releases.
+                      format: int64
+                      type: integer
+                    result:
+                      description: Result is Pending, Healthy or Failed.
+                      type: string
+                    revision:
+                      description: Revision is the first that gave the render.
+                      type: string
+                    rollbackTo:
+                      description: RollbackTo is the release that this one went back
+                        to.
+                      format: int64
+                      type: integer
+                    started:
+                      description: Started is when it was put in force.
+                      format: date-time
+                      type: string
+                  required:
+                  - id
+                  - result
+                  - revision
+                  - started
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              identity:
+                description: Identity is the user that the Sync was authorised to
+                  run as.
+                type: string
+              lastHandledRequest:
+                description: LastHandledRequest is the last value of croft.dev/requested-at
+                  that was acted on.
+                type: string
+              lastHandledRollback:
+                description: LastHandledRollback is the last value of croft.dev/rollback
+                  that was acted on.
+                type: string
+              loan:
+                description: Loan is the last value of fleet.croft.dev/loan that was
+                  applied, on a Sync that a hub has placed.
+                type: string
+              objects:
+                description: Objects is the number of objects in that revision.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              parent:
+                description: Parent is the namespace/name of the Sync that applied
+                  this one.
+                type: string
+              pending:
+                description: Pending is the plan that waits for croft approve.
+                properties:
+                  applies:
+                    description: Applies names the first objects that it would create
+                      or change.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  applyCount:
+                    description: ApplyCount is the number of all such objects.
+                    format: int32
+                    type: integer
+                  deleteCount:
+                    description: DeleteCount is the number of all such objects.
+                    format: int32
+                    type: integer
+                  deletes:
+                    description: Deletes names the first objects that it would delete,
+                      those of pruned child Syncs included.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  id:
+                    description: ID is the value of croft.dev/approved that approves
+                      exactly this plan.
+                    type: string
+                  reason:
+                    description: Reason says why it waits.
+                    type: string
+                  revision:
+                    description: Revision is the one that the plan comes from.
+                    type: string
+                required:
+                - id
+                - reason
+                type: object
+              revision:
+                description: Revision is the last revision that was applied in full,
+                  such as main@sha1:COMMIT.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
