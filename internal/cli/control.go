@@ -15,17 +15,18 @@ import (
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/control"
 	"github.com/croft-dev/croft/internal/overview"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 // target is the Sync that a command acts on.
 type target struct {
 	*cobra.Command
-	client  client.WithWatch
+	client  client.Client
 	sync    *croftv1.Sync
 	timeout time.Duration
 }
 
-// onSync completes a command that takes one Sync, as NAME or NAMESPACE/NAME.
+// onSync completes a command that takes one Sync, as NAME or NAMESPACE/NAME, or a SyncSet as syncset:NAME.
 func onSync(command *cobra.Command, act func(context.Context, target) error) *cobra.Command {
 	cluster := addClusterFlags(command, "the Sync's namespace")
 	timeout := command.Flags().Duration("timeout", 15*time.Minute, "the longest to wait for the Sync")
@@ -37,11 +38,12 @@ func onSync(command *cobra.Command, act func(context.Context, target) error) *co
 		}
 		ctx, cancel := context.WithTimeout(command.Context(), *timeout)
 		defer cancel()
-		sync, err := findSync(ctx, cluster, c, arguments[0])
+		sets := syncset.Client{Client: c}
+		sync, err := findSync(ctx, cluster, sets, arguments[0])
 		if err != nil {
 			return err
 		}
-		return act(ctx, target{command, c, sync, *timeout})
+		return act(ctx, target{command, sets, sync, *timeout})
 	}
 	return command
 }

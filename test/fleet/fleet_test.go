@@ -77,7 +77,7 @@ func (r rig) bothModes(t *testing.T) {
 		Must(t, Patch(t, m.Client, Named[corev1.ConfigMap](name, "settings"), `{"data":{"key":"drift"}}`))
 		Eventually(t, holds(t, m.Bed, name, "two"))
 
-		hub.Croft(t, "rollback", Namespace+"/"+name).Want(t, 0, "RolledBack")
+		hub.Croft(t, "rollback", Namespace+"/"+name, "--wait").Want(t, 0, "RolledBack")
 		Must(t, holds(t, m.Bed, name, "one")())
 		Must(t, Failed(Patch(t, hub.Client, sync, `{"spec":{"cluster":"other"}}`), "cannot be changed"))
 

@@ -60,6 +60,9 @@ func TestOneBadItemHoldsUpNobody(t *testing.T) {
 	hub.Await(t, set, croftv1.ReasonGeneratorFailed, "envs/b/v.yaml", "envs/c/v.yaml: it has no variable ${file.values.say.greeting}")
 	Eventually(t, holds(t, hub, a, `x", cluster: y`))
 	Consistently(t, holds(t, hub, b, "two"))
+
+	hub.Croft(t, "suspend", "-n", Namespace, "syncset:"+name).Want(t, 0)
+	hub.Await(t, set, croftv1.ReasonSuspended)
 }
 
 func TestASetHasItsAuthorsRights(t *testing.T) {
