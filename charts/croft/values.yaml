@@ -3,24 +3,70 @@ image:
   repository: croft
   # The default is the chart's appVersion.
   tag: ""
+  # sha256:..., which then decides.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-controller:
-  # False leaves out the Deployment and its Service, for a controller run elsewhere.
+# Each half of Croft can be switched off, and takes its rights and policies with it.
+tenancy:
   enabled: true
-  replicas: 1
+delivery:
+  enabled: true
+
+# Makes a scoped instance: it handles the Syncs of these namespaces and of its own, has Roles in them, and has no tenancy.
+watchNamespaces: []
+# Whether this release holds what all instances share: the CRDs, and the policies that guard Croft's own kinds.
+# The default is true for a cluster-wide instance, and false for a scoped one.
+shared: null
+
+# The name that croft.dev/clusters is matched against.
+clusterName: ""
+
+# The content of config.yaml. If it is empty the chart makes no ConfigMap, and leaves yours alone.
+config: {}
+configMapName: croft
+
+controller:
+  # False leaves out the Deployment and what needs it, for a controller run elsewhere.
+  enabled: true
+  # The default is 2, or 1 on the host's network.
+  replicas: null
   # Receive push webhooks on port 80 of the Service.
   pushWebhooks: false
-  # More flags of croft controller, such as its limits.
+  # More flags of croft controller.
   extraArgs: []
+  # More environment variables, such as HTTPS_PROXY.
+  extraEnv: []
   resources:
     requests: {cpu: 50m, memory: 128Mi}
+  ports: {webhook: 9443, health: 8081, metrics: 8443, push: 9292}
 
-# Handle the Syncs of these namespaces only. Empty means all.
-watchNamespaces: []
+metrics:
+  # Served over TLS, to those who may get /metrics.
+  enabled: true
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: {enabled: false, labels: {}, interval: 30s}
+  alerts: {enabled: false, labels: {}}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 
+# For a cluster that has no CNI, DNS or kube-proxy yet.
+hostNetwork: false
+# The default is ClusterFirst, or the node's resolver (Default) on the host's network.
+dnsPolicy: ""
+apiServer:
+  # Empty means the Service kubernetes.
+  host: ""
+  port: 6443
+
+podAnnotations: {}
+podLabels: {}
+# Added to the Pod's. It names no user, so that OpenShift can choose one.
+podSecurityContext: {}
 nodeSelector: {}
 tolerations: []
+# The default prefers a node for each replica.
 affinity: {}
+topologySpreadConstraints: []
 priorityClassName: ""

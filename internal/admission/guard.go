@@ -50,9 +50,18 @@ type guardVersion struct {
 }
 
 func (w *guardWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if err := w.register(ctx); err != nil {
+	wait, err := w.server.certificates.rotate(ctx, func() error { return w.register(ctx) })
+	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("registering the webhooks: %w", err)
 	}
+	result, err := w.checkGuard(ctx)
+	if err == nil && (result.RequeueAfter == 0 || wait < result.RequeueAfter) {
+		result.RequeueAfter = wait
+	}
+	return result, err
+}
+
+func (w *guardWatcher) checkGuard(ctx context.Context) (reconcile.Result, error) {
 	policy, binding := &registrationv1.ValidatingAdmissionPolicy{}, &registrationv1.ValidatingAdmissionPolicyBinding{}
 	key := client.ObjectKey{Name: guardName}
 	if err := errors.Join(w.cached.Get(ctx, key, policy), w.cached.Get(ctx, key, binding)); err != nil {

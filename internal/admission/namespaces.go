@@ -42,6 +42,9 @@ func (s selfService) inferTenant(ctx context.Context, request admission.Request)
 	if name == "" {
 		name = namespace.GenerateName + "xxxxx"
 	}
+	if who.Username == probeUser {
+		return refuse(request, name, "this user only shows that the webhooks answer")
+	}
 	var fitting, misfits []string
 	for i := range tenants {
 		if !tenancy.Owns(&tenants[i], who.Username, who.Groups) {

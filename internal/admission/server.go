@@ -50,7 +50,7 @@ func listen(options Options) (*server, string, error) {
 }
 
 func (s *server) clientConfig(hook webhook) registrationv1.WebhookClientConfig {
-	config := registrationv1.WebhookClientConfig{CABundle: s.certificates.authority.Cert}
+	config := registrationv1.WebhookClientConfig{CABundle: s.certificates.authorities().bundle()}
 	if path := "/" + hook.name; s.url != "" {
 		config.URL = new(s.url + path)
 	} else {

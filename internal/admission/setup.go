@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -40,9 +41,10 @@ func watched() map[client.Object]string {
 	}
 }
 
-// CacheRules keep other tools' policies and webhooks out of the manager's cache.
-func CacheRules() map[client.Object]cache.ByObject {
-	rules := map[client.Object]cache.ByObject{}
+// CacheRules keep other tools' policies and webhooks, and all Secrets but one, out of the manager's cache.
+func CacheRules(namespace string) map[client.Object]cache.ByObject {
+	authority := cache.Config{FieldSelector: fields.OneTermEqualSelector("metadata.name", AuthoritySecret)}
+	rules := map[client.Object]cache.ByObject{&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: authority}}}
 	for kind, name := range watched() {
 		rules[kind] = cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", name)}
 	}
@@ -72,11 +74,15 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, guard *ten
 		selfService{cached: cached, live: live}.webhooks(),
 		defaults{cached: cached, live: live}.webhooks(),
 		[]webhook{poolWebhook(cached, live, options.Namespace), uniqueHosts{live: live, namespace: options.Namespace}.webhook()})
-	if server.certificates, err = loadCertificates(ctx, mgr.GetAPIReader(), mgr.GetClient(), options.Namespace, host); err != nil {
+	// Followers need the watch too.
+	if _, err = mgr.GetCache().GetInformer(ctx, &corev1.Secret{}); err == nil {
+		server.certificates, err = loadCertificates(ctx, live, cached, options.Namespace, host)
+	}
+	if err != nil {
 		return errors.Join(err, server.listener.Close())
 	}
 	oneKey := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
-	watches := builder.ControllerManagedBy(mgr).Named("guard")
+	watches := builder.ControllerManagedBy(mgr).Named("guard").Watches(&corev1.Secret{}, oneKey)
 	for kind := range watched() {
 		watches = watches.Watches(kind, oneKey)
 	}

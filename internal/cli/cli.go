@@ -59,7 +59,7 @@ func NewRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newUp(),
-		newInstall(),
+		newInstall(), newUninstall(),
 		newController(),
 		newRender(),
 		newPush(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/kube"
 )
 
@@ -15,6 +17,7 @@ import (
 type clusterFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
+	configMap string
 }
 
 // addClusterFlags adds the flags to a command. namespaceUsage says what -n means to it.
@@ -30,6 +33,21 @@ func addClusterFlags(command *cobra.Command, namespaceUsage string) *clusterFlag
 		flags.StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", namespaceUsage)
 	}
 	return f
+}
+
+const instanceNamespaceUsage = "the instance's namespace (default: $" + config.NamespaceVariable + ", then as the Sync CRD says, then " + config.DefaultNamespace + ")"
+
+// addInstanceFlags adds the cluster's flags to a command that is about one instance of Croft.
+func addInstanceFlags(command *cobra.Command) *clusterFlags {
+	f := addClusterFlags(command, instanceNamespaceUsage)
+	command.Flags().StringVar(&f.configMap, "config", "",
+		"the name of the instance's ConfigMap (default: $"+config.ConfigVariable+", then as the Sync CRD says, then "+config.Name+")")
+	return f
+}
+
+// instance finds the instance that the flags of addInstanceFlags, the environment or the cluster name.
+func (f *clusterFlags) instance(ctx context.Context, cluster client.Reader) (config.Instance, error) {
+	return config.Locate(ctx, cluster, f.overrides.Context.Namespace, f.configMap)
 }
 
 func (f *clusterFlags) loader() clientcmd.ClientConfig {

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/croft-dev/croft/internal/controller"
-	"github.com/croft-dev/croft/internal/install"
 )
 
 const mirrorUsage = "swap the start of a source's URL for another URL or for a folder; may be repeated"
@@ -23,9 +22,12 @@ func newController() *cobra.Command {
 			"Outside a pod the webhooks listen on a free loopback port, and other listeners are off unless given an address.",
 		Example: "  croft controller --kubeconfig ~/.kube/config -n croft-system",
 	}
-	cluster := addClusterFlags(command, instanceNamespaceUsage)
+	cluster := addInstanceFlags(command)
 	flags := command.Flags()
-	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "handle the Syncs of these namespaces only")
+	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "run a scoped instance, for the Syncs of these namespaces and its own")
+	tenancy := flags.Bool("tenancy", true, "run the Tenant controller and the webhooks; a scoped instance never does")
+	delivery := flags.Bool("delivery", true, "run the controllers of Syncs")
+	flags.BoolVar(&options.OLM, "olm", false, "apply the admission policies, which an OLM bundle cannot hold")
 	flags.BoolVar(&options.AllowLoopback, "allow-loopback", false, "let tenants' sources reach loopback addresses")
 	flags.Var(&options.Mirrors, "mirror", mirrorUsage)
 	flags.BoolVar(&options.LeaderElection, "leader-elect", options.InPod, "elect one leader among replicas (default: in a pod)")
@@ -34,14 +36,23 @@ func newController() *cobra.Command {
 	flags.StringVar(&options.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
 	flags.StringVar(&options.PushAddress, "push-address", "", "where to receive push webhooks")
 	addLimitFlags(flags, &options)
-	flags.StringVar(&options.MetricsAddress, "metrics-address", "", "where to serve /metrics")
+	flags.StringVar(&options.MetricsAddress, "metrics-address", "", "where to serve /metrics, over TLS, to those who may get it")
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that croft.dev/clusters is matched against")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		config, err := cluster.config()
 		if err != nil {
 			return err
 		}
-		options.Namespace, options.Log = cluster.namespaceOr(install.DefaultNamespace), logTo(command.ErrOrStderr())
+		options.NoTenancy, options.NoDelivery, options.Log = !*tenancy, !*delivery, logTo(command.ErrOrStderr())
+		c, err := cluster.client()
+		if err != nil {
+			return err
+		}
+		instance, err := cluster.instance(command.Context(), c)
+		if err != nil {
+			return err
+		}
+		options.Namespace, options.ConfigMap = instance.Namespace.Value, instance.ConfigMap.Value
 		return controller.Run(command.Context(), config, options)
 	}
 	return command

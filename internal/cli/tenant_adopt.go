@@ -19,7 +19,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/audit"
 	"github.com/croft-dev/croft/internal/config"
-	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/quota"
 	"github.com/croft-dev/croft/internal/rules"
@@ -178,10 +177,12 @@ func (m *move) violations(ctx context.Context) ([]string, error) {
 }
 
 func (m *move) environment(ctx context.Context) (rules.Environment, error) {
-	stored := &corev1.ConfigMap{}
-	err := m.client.Get(ctx, client.ObjectKey{Namespace: m.cluster.namespaceOr(install.DefaultNamespace), Name: config.Name}, stored)
-	settings, parseErr := config.FromData(stored.Data)
-	failures, environment := []error{client.IgnoreNotFound(err), parseErr}, settings.Tenancy.Environment()
+	instance, err := m.cluster.instance(ctx, m.client)
+	if err != nil {
+		return rules.Environment{}, err
+	}
+	settings, err := config.Inspect(ctx, m.client, instance)
+	failures, environment := []error{err}, settings.Config.Tenancy.Environment()
 	environment.Classes = map[schema.GroupKind][]metav1.ObjectMeta{}
 	for _, class := range rules.Classes(&m.tenant.Spec.Rules) {
 		if class.Spec.Selector == nil {

@@ -12,19 +12,20 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Name is that of the ConfigMap in the instance's namespace, and Key that of its one entry.
+// Name is the default name of the ConfigMap in the instance's namespace, and Key is that of its one entry.
 const (
 	Name = "croft"
 	Key  = "config.yaml"
 )
 
-// Config is an instance's settings. The zero Config holds the defaults.
+// Config is an instance's settings. A field that is zero is not set.
 type Config struct {
-	Tenancy Tenancy `json:"tenancy"`
+	Delivery
+	Tenancy Tenancy `json:"tenancy,omitzero"`
 }
 
 func (c Config) validate() error {
-	return errors.Join(c.Tenancy.validate())
+	return errors.Join(c.Delivery.validate(), c.Tenancy.validate())
 }
 
 // FromData reads the data of the ConfigMap.

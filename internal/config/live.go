@@ -2,47 +2,65 @@ package config
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/croft-dev/croft/internal/metrics"
 )
 
 // Live follows the ConfigMap, on every replica. While that is invalid it keeps the last good settings.
 type Live struct {
 	informer cache.Controller
 	loaded   chan struct{}
+	flags    Config
 
 	mu        sync.Mutex
+	lastGood  *Config
 	current   Config
 	listeners []func()
 }
 
-// Follow adds a Live to a manager. An invalid ConfigMap is logged, and gets an event.
-func Follow(mgr manager.Manager, namespace string) (*Live, error) {
+// Follow adds a Live to a manager. flags are the settings of the command line. An invalid ConfigMap is logged, and gets an event.
+func Follow(ctx context.Context, mgr manager.Manager, key client.ObjectKey, flags Config) (*Live, error) {
 	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	live, events := &Live{loaded: make(chan struct{})}, mgr.GetEventRecorder("croft")
+	status, err := ReadStatus(ctx, mgr.GetAPIReader(), key.Namespace)
+	if err != nil {
+		return nil, fmt.Errorf("reading ConfigMap %s/%s: %w", key.Namespace, StatusName, err)
+	}
+	live, events := &Live{loaded: make(chan struct{}), flags: flags}, mgr.GetEventRecorder("croft")
+	live.set(&Config{})
 	load := func(object any) {
 		source := object.(*corev1.ConfigMap)
 		config, err := FromData(source.Data)
-		if err != nil {
-			mgr.GetLogger().Error(err, "keeping the last good settings", "configMap", namespace+"/"+Name)
-			events.Eventf(source, nil, corev1.EventTypeWarning, "InvalidConfig", "Load", "keeping the last good settings: %.900s", err.Error())
+		if err == nil {
+			live.set(&config)
 			return
 		}
-		live.set(config)
+		select {
+		case <-live.loaded:
+		default:
+			live.set(status.LastGood)
+		}
+		_, lastGood := live.Now()
+		metrics.ConfigValid.Set(0)
+		mgr.GetLogger().Error(err, consequence(lastGood), "configMap", key)
+		events.Eventf(source, nil, corev1.EventTypeWarning, "InvalidConfig", "Load", "%s: %.900s", consequence(lastGood), err.Error())
 	}
 	_, live.informer = cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(clients.CoreV1().RESTClient(), "configmaps", namespace, fields.OneTermEqualSelector("metadata.name", Name)),
+		ListerWatcher: cache.NewListWatchFromClient(clients.CoreV1().RESTClient(), "configmaps", key.Namespace, fields.OneTermEqualSelector("metadata.name", key.Name)),
 		ObjectType:    &corev1.ConfigMap{},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: load, UpdateFunc: func(_, object any) { load(object) }, DeleteFunc: func(any) { live.set(Config{}) },
+			AddFunc: load, UpdateFunc: func(_, object any) { load(object) }, DeleteFunc: func(any) { live.set(&Config{}) },
 		},
 	})
 	return live, mgr.Add(live)
@@ -55,9 +73,15 @@ func (l *Live) Get(ctx context.Context) (Config, error) {
 	case <-ctx.Done():
 		return Config{}, ctx.Err()
 	}
+	current, _ := l.Now()
+	return current, nil
+}
+
+// Now gives the effective settings, and the last valid content of the ConfigMap, which is nil if there has been none.
+func (l *Live) Now() (effective Config, lastGood *Config) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.current, nil
+	return l.current, l.lastGood
 }
 
 // OnChange has a function called after each reload.
@@ -67,9 +91,15 @@ func (l *Live) OnChange(listener func()) {
 	l.listeners = append(l.listeners, listener)
 }
 
-func (l *Live) set(config Config) {
+func (l *Live) set(file *Config) {
+	from := layers{flags: l.flags}
+	if file != nil {
+		from.file = *file
+	}
+	metrics.ConfigValid.Set(1)
 	l.mu.Lock()
-	l.current = config
+	l.lastGood = file
+	l.current, _ = from.resolve()
 	listeners := l.listeners
 	l.mu.Unlock()
 	for _, listener := range listeners {

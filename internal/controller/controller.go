@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -18,24 +20,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/admission"
 	"github.com/croft-dev/croft/internal/config"
-	"github.com/croft-dev/croft/internal/delivery"
-	"github.com/croft-dev/croft/internal/fleet"
+	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/kube"
-	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/tenancy"
 )
 
-// Options configure one instance.
+// A follower polls every 1 to 2.2 retry periods, so it leads at most leaseDuration + 4.4 retry periods after a leader dies.
+const (
+	leaseDuration = 12 * time.Second
+	renewDeadline = 9 * time.Second
+	retryPeriod   = 1200 * time.Millisecond
+)
+
+// Options configure one instance. Where its ConfigMap has a setting too, that decides.
 type Options struct {
 	// Namespace holds the instance's state.
 	Namespace string
-	// WatchNamespaces limits the instance to the Syncs of these namespaces, and leaves tenancy to the cluster-wide one.
-	WatchNamespaces []string
+	// ConfigMap is the name of its settings there. Empty means the default.
+	ConfigMap string
+	// WatchNamespaces makes the instance a scoped one, which has rights in these namespaces alone, and no tenancy.
+	WatchNamespaces       []string
+	NoTenancy, NoDelivery bool
+	// OLM has the instance apply what a bundle cannot hold.
+	OLM bool
 	// ClusterName is what objects that name their clusters are matched against.
 	ClusterName string
 	// AllowLoopback lets tenants' sources reach loopback addresses.
@@ -59,6 +70,15 @@ type Options struct {
 	Log            logr.Logger
 }
 
+func (o Options) scoped() bool     { return len(o.WatchNamespaces) > 0 }
+func (o Options) hasTenancy() bool { return !o.NoTenancy && !o.scoped() }
+
+func (o Options) flags() config.Config {
+	return config.Config{Delivery: config.Delivery{
+		WatchNamespaces: o.WatchNamespaces, Mirrors: o.Mirrors, Limits: config.LimitsOf(o.SourceLimits, o.RenderLimits, o.PushBytes),
+	}}
+}
+
 // RunningInPod reports whether a kubelet started this process.
 func RunningInPod() bool {
 	_, err := os.Stat("/var/run/secrets/kubernetes.io/serviceaccount/token")
@@ -67,79 +87,102 @@ func RunningInPod() bool {
 
 // Run runs an instance until ctx ends.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	options.ConfigMap = cmp.Or(options.ConfigMap, config.Name)
 	ctx = logr.NewContext(ctx, options.Log)
-	mgr, err := newManager(ctx, cluster, options)
-	if err != nil {
-		return err
-	}
-	settings, err := config.Follow(mgr, options.Namespace)
-	if err != nil {
-		return err
-	}
-	if options.hasTenancy() {
-		guard := tenancy.NewGuard()
-		webhooks := admission.Options{Namespace: options.Namespace, Address: options.WebhookAddress, URL: options.WebhookURL, InPod: options.InPod}
-		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings); err != nil {
-			return err
-		}
-		if err := admission.Setup(ctx, mgr, webhooks, guard); ctx.Err() != nil {
-			return nil // It was stopped while starting.
-		} else if err != nil {
-			return err
-		}
-	}
-	var pushes *push.Receiver
-	if options.PushAddress != "" {
-		pushes = push.NewReceiver(options.PushAddress, cmp.Or(options.PushBytes, push.DefaultMaxBytes))
-		if err := mgr.Add(pushes); err != nil {
-			return err
-		}
-	}
-	var board *fleet.Board
-	if len(options.WatchNamespaces) == 0 {
-		board = fleet.NewBoard()
-		if err := fleet.Setup(ctx, mgr, options.Namespace, board); err != nil {
-			return err
-		}
-	}
-	renderer := render.NewPool(cmp.Or(options.RenderLimits, render.DefaultLimits))
-	defer renderer.Close()
-	err = delivery.Setup(mgr, delivery.Options{
-		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces, ClusterName: options.ClusterName, Renderer: renderer, Pushes: pushes, Board: board,
-		Fetcher: source.Fetcher{Mirrors: options.Mirrors, AllowLoopback: options.AllowLoopback, Limits: cmp.Or(options.SourceLimits, source.DefaultLimits)},
-	})
-	if err := errors.Join(err, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
+	mgr, err := setUp(ctx, kube.Unthrottled(cluster), options)
+	if ctx.Err() != nil {
+		return nil // It was stopped while starting.
+	} else if err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
-func (o Options) hasTenancy() bool { return len(o.WatchNamespaces) == 0 }
+func setUp(ctx context.Context, cluster *rest.Config, options Options) (manager.Manager, error) {
+	if err := prepareCluster(ctx, cluster, options); err != nil {
+		return nil, err
+	}
+	mgr, err := newManager(ctx, cluster, options)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Follow(ctx, mgr, client.ObjectKey{Namespace: options.Namespace, Name: options.ConfigMap}, options.flags())
+	if err != nil {
+		return nil, err
+	}
+	if options.hasTenancy() {
+		guard := tenancy.NewGuard()
+		webhooks := admission.Options{Namespace: options.Namespace, Address: options.WebhookAddress, URL: options.WebhookURL, InPod: options.InPod}
+		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings); err != nil {
+			return nil, err
+		}
+		if err := admission.Setup(ctx, mgr, webhooks, guard); err != nil {
+			return nil, err
+		}
+	}
+	if err := addSupervisor(mgr, options, settings); err != nil {
+		return nil, err
+	}
+	ready := &readiness{}
+	return mgr, errors.Join(mgr.Add(ready), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", ready.check))
+}
 
-func newManager(ctx context.Context, cluster *rest.Config, options Options) (manager.Manager, error) {
-	return manager.New(kube.Unthrottled(cluster), manager.Options{
-		Scheme: kube.Scheme, Logger: options.Log,
-		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:       cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: cacheRules(options), SyncPeriod: new(time.Duration(0))},
-		Controller:  managerconfig.Controller{SkipNameValidation: new(true)},
-		Metrics:     metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
-
-		HealthProbeBindAddress: options.HealthAddress,
-
-		LeaderElection: options.LeaderElection, LeaderElectionID: "croft", LeaderElectionNamespace: options.Namespace,
-		LeaderElectionReleaseOnCancel: true,
+func prepareCluster(ctx context.Context, cluster *rest.Config, options Options) error {
+	if !options.scoped() && options.NoTenancy && options.NoDelivery || options.scoped() && options.NoDelivery {
+		return errors.New("with neither tenancy nor delivery, this instance would do nothing")
+	}
+	if err := install.CheckVersion(cluster); err != nil || !options.OLM {
+		return err
+	}
+	return install.Complete(ctx, cluster, install.Options{
+		Namespace: options.Namespace, WatchNamespaces: options.WatchNamespaces,
+		Values: install.Values{"configMapName": options.ConfigMap, "tenancy": map[string]any{"enabled": !options.NoTenancy}},
 	})
 }
 
-func cacheRules(options Options) map[client.Object]cache.ByObject {
+// managerOptions are those of a manager that listens nowhere, and elects no leader.
+func managerOptions(ctx context.Context, log logr.Logger, rules map[client.Object]cache.ByObject) manager.Options {
+	return manager.Options{
+		Scheme: kube.Scheme, Logger: log,
+		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
+		Cache:       cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: rules, SyncPeriod: new(time.Duration(0))},
+		Controller:  managerconfig.Controller{SkipNameValidation: new(true)},
+		Metrics:     metricsserver.Options{BindAddress: "0"},
+	}
+}
+
+func newManager(ctx context.Context, cluster *rest.Config, options Options) (manager.Manager, error) {
+	rules := supervisorCacheRules()
 	if options.hasTenancy() {
-		rules := tenancy.CacheRules()
-		maps.Copy(rules, admission.CacheRules())
-		return rules
+		maps.Copy(rules, tenancy.CacheRules())
+		maps.Copy(rules, admission.CacheRules(options.Namespace))
 	}
-	watched := map[string]cache.Config{}
-	for _, namespace := range options.WatchNamespaces {
-		watched[namespace] = cache.Config{}
+	settings := managerOptions(ctx, options.Log, rules)
+	if options.MetricsAddress != "" {
+		settings.Metrics = metricsserver.Options{BindAddress: options.MetricsAddress, SecureServing: true, FilterProvider: authorizeScrapes}
 	}
-	return map[client.Object]cache.ByObject{&croftv1.Sync{}: {Namespaces: watched}, &croftv1.SyncSet{}: {Namespaces: watched}}
+	settings.HealthProbeBindAddress = options.HealthAddress
+	settings.LeaderElection, settings.LeaderElectionID, settings.LeaderElectionNamespace = options.LeaderElection, install.LeaseName, options.Namespace
+	settings.LeaseDuration, settings.RenewDeadline, settings.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
+	settings.LeaderElectionReleaseOnCancel = true
+	return manager.New(cluster, settings)
+}
+
+// readiness is started along with the servers, once the caches that they read have filled.
+type readiness struct{ serving atomic.Bool }
+
+func (*readiness) NeedLeaderElection() bool { return false }
+
+func (r *readiness) Start(ctx context.Context) error {
+	r.serving.Store(true)
+	<-ctx.Done()
+	r.serving.Store(false)
+	return nil
+}
+
+func (r *readiness) check(*http.Request) error {
+	if !r.serving.Load() {
+		return errors.New("starting or stopping")
+	}
+	return nil
 }

@@ -2,38 +2,70 @@ package install
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-	"time"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilversion "k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/client-go/discovery"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/manifest"
 )
 
 const fieldManager = "croft-install"
 
-// oldestKubernetes is the first with ValidatingAdmissionPolicy in its stable API.
-var oldestKubernetes = utilversion.MajorMinor(1, 30)
-
-// Apply installs Croft, or upgrades it in place, and waits until everything that it applied is ready.
-func Apply(ctx context.Context, config *rest.Config, options Options) error {
+// Apply installs Croft, or upgrades it in place, and waits until it answers.
+func Apply(ctx context.Context, cluster *rest.Config, options Options) error {
+	if err := CheckVersion(cluster); err != nil {
+		return err
+	}
+	c, err := kube.NewClient(cluster)
+	if err != nil {
+		return err
+	}
+	found, err := survey(ctx, c)
+	if err != nil {
+		return err
+	}
+	if options, err = recall(ctx, c, options); err != nil {
+		return err
+	}
+	chosen := options.chosen()
+	// A scoped instance brings what is shared if no other instance has.
+	if len(options.watched()) > 0 && chosen["shared"] == nil {
+		options.Values = Set(options.Values, "shared", found.wide == "" && (!found.has(found.main) || found.main == options.Namespace))
+	}
 	objects, err := Objects(options)
 	if err != nil {
 		return err
 	}
-	if err := checkVersion(config); err != nil {
+	if err := found.refuse(ctx, c, options); err != nil {
 		return err
 	}
-	c, err := kube.NewClient(config)
-	if err != nil {
-		return err
+	namespaces := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.Kind != "Namespace" })
+	for _, step := range []func() error{
+		func() error { return applyAll(ctx, c, objects[:namespaces]) },
+		func() error { return writeRecord(ctx, c, options.Namespace, chosen, !found.has(options.Namespace)) },
+		func() error { return applyAll(ctx, c, objects[namespaces:]) },
+		func() error { return prune(ctx, c, options, objects) },
+		func() error { return writeRecord(ctx, c, options.Namespace, chosen, false) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	var applied []*unstructured.Unstructured
+	return await(ctx, cluster, c, options, objects)
+}
+
+func applyAll(ctx context.Context, c client.Client, objects []manifest.Object) error {
 	for _, object := range objects {
 		content, err := object.Content()
 		if err == nil {
@@ -42,41 +74,103 @@ func Apply(ctx context.Context, config *rest.Config, options Options) error {
 		if err != nil {
 			return fmt.Errorf("applying %s: %w", object.Ref, err)
 		}
-		applied = append(applied, content)
 	}
-	for i, content := range applied {
-		if err := kube.Retry(ctx, 100*time.Millisecond, func() error { return checkReady(ctx, c, content) }); err != nil {
-			return fmt.Errorf("waiting for %s: %w", objects[i].Ref, err)
+	return nil
+}
+
+func writeRecord(ctx context.Context, c client.Client, namespace string, values Values, unfinished bool) error {
+	encoded, err := json.Marshal(values)
+	if err != nil {
+		return err
+	}
+	record := corev1apply.ConfigMap(recordName, namespace).WithData(map[string]string{recordKey: string(encoded)})
+	if unfinished {
+		record.Data[unfinishedKey] = "true"
+	}
+	return c.Apply(ctx, record, client.FieldOwner(fieldManager), client.ForceOwnership)
+}
+
+// prune deletes what an earlier install made and this one does not, and hands back the namespaces that have left the scope.
+func prune(ctx context.Context, c client.Client, options Options, objects []manifest.Object) error {
+	wanted := func(ref manifest.Ref) bool {
+		return slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.Ref == ref })
+	}
+	if !wanted(manifest.Ref{Group: policyKind.Group, Kind: policyKind.Kind, Name: guardName}) && len(options.watched()) == 0 {
+		if err := revokeGuarded(ctx, c); err != nil {
+			return err
+		}
+	}
+	if _, err := sweep(ctx, c, chartKinds, client.MatchingLabels{InstanceLabel: options.Namespace}, wanted); err != nil {
+		return err
+	}
+	var labelled corev1.NamespaceList
+	if err := c.List(ctx, &labelled, client.MatchingLabels{croftv1.InstanceLabel: options.Namespace}); err != nil || len(options.watched()) == 0 {
+		return err
+	}
+	unlabel := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}}}`, croftv1.InstanceLabel))
+	for i := range labelled.Items {
+		if namespace := &labelled.Items[i]; !wanted(manifest.RefTo(manifest.NamespaceKind, "", namespace.Name)) {
+			if err := c.Patch(ctx, namespace, unlabel); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("handing back namespace %s: %w", namespace.Name, err)
+			}
 		}
 	}
 	return nil
 }
 
-func checkVersion(config *rest.Config) error {
-	server, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
+const (
+	rbacGroup      = "rbac.authorization.k8s.io"
+	admissionGroup = "admissionregistration.k8s.io"
+)
+
+var (
+	policyKind   = schema.GroupKind{Group: admissionGroup, Kind: "ValidatingAdmissionPolicy"}
+	bindingKinds = []schema.GroupKind{{Group: rbacGroup, Kind: "ClusterRoleBinding"}, {Group: rbacGroup, Kind: "RoleBinding"}}
+	// chartKinds are all that the chart can make, but for CRDs. Rights come before the guards that make them safe.
+	chartKinds = slices.Concat(bindingKinds, []schema.GroupKind{
+		{Group: "apps", Kind: "Deployment"}, {Group: "policy", Kind: "PodDisruptionBudget"}, {Kind: "Service"}, {Kind: "ConfigMap"},
+		{Group: "monitoring.coreos.com", Kind: "ServiceMonitor"}, {Group: "monitoring.coreos.com", Kind: "PrometheusRule"},
+		{Group: rbacGroup, Kind: "ClusterRole"}, {Group: rbacGroup, Kind: "Role"},
+		{Group: admissionGroup, Kind: "ValidatingAdmissionPolicyBinding"}, policyKind, {Kind: "ServiceAccount"},
+	})
+)
+
+// listMetadata lists a kind. One that the cluster does not serve has no objects.
+func listMetadata(ctx context.Context, c client.Client, kind schema.GroupKind, options ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+	mapping, err := c.RESTMapper().RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	info, err := server.ServerVersion()
-	if err != nil {
-		return fmt.Errorf("reaching the cluster: %w", err)
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(kind.Kind + "List"))
+	if err := c.List(ctx, list, options...); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("listing %s: %w", mapping.Resource.GroupResource(), err)
 	}
-	if running, err := utilversion.ParseGeneric(info.GitVersion); err == nil && running.LessThan(oldestKubernetes) {
-		return fmt.Errorf("the cluster runs Kubernetes %s; Croft needs %s or later", info.GitVersion, oldestKubernetes)
+	for i := range list.Items {
+		list.Items[i].SetGroupVersionKind(mapping.GroupVersionKind)
 	}
-	return nil
+	return list.Items, nil
 }
 
-func checkReady(ctx context.Context, c client.Client, content *unstructured.Unstructured) error {
-	if content.GetKind() != "CustomResourceDefinition" && content.GetKind() != "Deployment" {
-		return nil
+// sweep deletes the selected objects of the kinds, in order, but for those that are kept. It returns how many there were.
+func sweep(ctx context.Context, c client.Client, kinds []schema.GroupKind, selector client.ListOption, kept func(manifest.Ref) bool) (count int, err error) {
+	for _, kind := range kinds {
+		found, err := listMetadata(ctx, c, kind, selector)
+		if err != nil {
+			return count, err
+		}
+		for _, object := range found {
+			ref := manifest.RefTo(kind, object.Namespace, object.Name)
+			if kept != nil && kept(ref) {
+				continue
+			}
+			if err := c.Delete(ctx, &object); client.IgnoreNotFound(err) != nil {
+				return count, fmt.Errorf("deleting %s: %w", ref, err)
+			}
+			count++
+		}
 	}
-	if err := c.Get(ctx, client.ObjectKeyFromObject(content), content); err != nil {
-		return err
-	}
-	result, err := status.Compute(content)
-	if err == nil && result.Status != status.CurrentStatus {
-		err = fmt.Errorf("%s", result.Message)
-	}
-	return err
+	return count, nil
 }

@@ -1,7 +1,8 @@
-// Package install renders Croft's Helm chart, and applies it without Helm.
+// Package install renders Croft's Helm chart, applies it without Helm, and takes it away again.
 package install
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -11,39 +12,71 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartutil "helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/charts"
+	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
-// DefaultNamespace is where Croft is installed unless another is named.
-const DefaultNamespace = "croft-system"
+const (
+	// DefaultNamespace is where Croft is installed unless another is named.
+	DefaultNamespace = config.DefaultNamespace
+	// LeaseName is that of the Lease by which an instance's replicas elect their leader.
+	LeaseName = "croft"
+
+	// InstanceLabel marks the chart's objects with the namespace of their instance, and SharedLabel those that all instances share.
+	InstanceLabel = "install.croft.dev/instance"
+	SharedLabel   = "install.croft.dev/shared"
+)
 
 // Options choose what is installed.
 type Options struct {
-	Namespace       string
+	Namespace string
+	// WatchNamespaces, if set, make the instance a scoped one.
 	WatchNamespaces []string
-	// Controller includes the Deployment and its Service.
+	// Controller includes the Deployment and what needs it.
 	Controller bool
-	// Image is REPOSITORY[:TAG]. Empty means the chart's default.
-	Image string
+	// Values are the chart's. Apply lays them over those of the last install, unless ResetValues is set.
+	Values      Values
+	ResetValues bool
 }
 
-// Objects renders the chart, with the instance's namespace, in the order in which to apply it.
+// chosen are the values that the next install starts from.
+func (o Options) chosen() Values {
+	if len(o.WatchNamespaces) == 0 {
+		return o.Values
+	}
+	watched := make([]any, len(o.WatchNamespaces))
+	for i, name := range o.WatchNamespaces {
+		watched[i] = name
+	}
+	return Set(o.Values, "watchNamespaces", watched)
+}
+
+// watched are the namespaces of a scoped instance, by flag or by value.
+func (o Options) watched() (names []string) {
+	list, _ := o.chosen()["watchNamespaces"].([]any)
+	for _, name := range list {
+		names = append(names, fmt.Sprint(name))
+	}
+	return names
+}
+
+// Objects renders the chart, with the instance's namespaces, in the order in which to apply it.
 func Objects(options Options) ([]manifest.Object, error) {
-	for _, name := range append([]string{options.Namespace}, options.WatchNamespaces...) {
-		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
-			return nil, fmt.Errorf("%q is not a namespace's name: %s", name, problems[0])
-		}
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	rendered, err := renderChart(options)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
-	rendered["namespace.yaml"] = fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %q}}", options.Namespace)
+	rendered["namespaces.yaml"] = options.namespaces()
 	var objects []manifest.Object
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasSuffix(name, ".yaml") {
@@ -59,6 +92,36 @@ func Objects(options Options) ([]manifest.Object, error) {
 	return objects, nil
 }
 
+func (o Options) check() error {
+	for _, name := range append(o.watched(), o.Namespace) {
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			return fmt.Errorf("%q is not a namespace's name: %s", name, problems[0])
+		}
+	}
+	settings, err := json.Marshal(o.Values["config"])
+	if err == nil {
+		_, err = config.Parse(settings)
+	}
+	return err
+}
+
+// namespaces are what Helm cannot make: the instance's own, and the labels that hand a scoped instance its namespaces.
+func (o Options) namespaces() string {
+	var stream strings.Builder
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(o.watched(), o.Namespace)))) {
+		labels := map[string]string{}
+		if len(o.watched()) > 0 {
+			labels[croftv1.InstanceLabel] = o.Namespace
+		}
+		if name == o.Namespace && o.Values["hostNetwork"] == true {
+			labels["pod-security.kubernetes.io/enforce"] = "privileged"
+		}
+		encoded, _ := json.Marshal(labels) // Plain data cannot fail to encode.
+		fmt.Fprintf(&stream, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: %q, labels: %s}}\n", name, encoded)
+	}
+	return stream.String()
+}
+
 // rank puts each guard before the rights that it guards.
 func rank(kind string) int {
 	order := []string{"Namespace", "CustomResourceDefinition", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
@@ -69,7 +132,8 @@ func rank(kind string) int {
 	return len(order)
 }
 
-func renderChart(options Options) (map[string]string, error) {
+// Chart loads the chart that this binary holds.
+func Chart() (*chartv2.Chart, error) {
 	var files []*archive.BufferedFile
 	err := fs.WalkDir(charts.FS, "croft", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -82,30 +146,22 @@ func renderChart(options Options) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	chart, err := loader.LoadFiles(files)
+	return loader.LoadFiles(files)
+}
+
+func renderChart(options Options) (map[string]string, error) {
+	chart, err := Chart()
 	if err != nil {
 		return nil, err
 	}
+	chosen := options.chosen()
+	if !options.Controller {
+		chosen = Set(chosen, "controller.enabled", false)
+	}
 	release := common.ReleaseOptions{Name: "croft", Namespace: options.Namespace, IsInstall: true}
-	values, err := chartutil.ToRenderValues(chart, options.values(), release, common.DefaultCapabilities)
+	values, err := chartutil.ToRenderValues(chart, chosen, release, common.DefaultCapabilities)
 	if err != nil {
 		return nil, err
 	}
 	return engine.Render(chart, values)
-}
-
-func (o Options) values() map[string]any {
-	watched := make([]any, len(o.WatchNamespaces))
-	for i, name := range o.WatchNamespaces {
-		watched[i] = name
-	}
-	values := map[string]any{"controller": map[string]any{"enabled": o.Controller}, "watchNamespaces": watched}
-	if o.Image != "" {
-		repository, tag := o.Image, ""
-		if colon := strings.LastIndex(o.Image, ":"); colon > strings.LastIndex(o.Image, "/") {
-			repository, tag = o.Image[:colon], o.Image[colon+1:]
-		}
-		values["image"] = map[string]any{"repository": repository, "tag": tag}
-	}
-	return values
 }

@@ -14,6 +14,16 @@ var (
 		Name: "croft_sync_status", Help: "1 for the reason of each Sync's Ready condition.",
 	}, []string{"sync_namespace", "sync", "reason"})
 
+	// ConfigValid says whether the instance's ConfigMap is valid.
+	ConfigValid = factory.NewGauge(prometheus.GaugeOpts{
+		Name: "croft_config_valid", Help: "0 while the ConfigMap is invalid, and the last good settings are kept.",
+	})
+
+	// ScopeProblems counts the namespaces that the instance is set to watch, and does not handle.
+	ScopeProblems = factory.NewGauge(prometheus.GaugeOpts{
+		Name: "croft_scope_problems", Help: "Watched namespaces that the instance lacks the rights or the label to handle.",
+	})
+
 	// Changes counts the writes to managed objects.
 	Changes = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "croft_object_changes_total", Help: "Writes to the objects of Syncs. The action repaired is drift.",
@@ -45,3 +55,6 @@ func SetSyncStatus(namespace, name, from, to string) {
 		syncStatus.WithLabelValues(namespace, name, to).Set(1)
 	}
 }
+
+// ForgetSyncs drops the status of every Sync, when their controller stops.
+func ForgetSyncs() { syncStatus.Reset() }

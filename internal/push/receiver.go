@@ -2,7 +2,6 @@
 package push
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -10,11 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 )
 
 // DefaultMaxBytes is the most that GitHub sends.
@@ -25,7 +22,6 @@ var signatureHeaders = []string{"X-Hub-Signature-256", "X-Gitea-Signature", "X-F
 
 // Receiver serves POST /push/NAMESPACE/NAME for the Syncs that have a token.
 type Receiver struct {
-	address  string
 	maxBytes int64
 
 	mu    sync.Mutex
@@ -37,9 +33,9 @@ type hook struct {
 	prompt func()
 }
 
-// NewReceiver makes a receiver that will listen at an address.
-func NewReceiver(address string, maxBytes int64) *Receiver {
-	return &Receiver{address: address, maxBytes: maxBytes, hooks: map[string]hook{}}
+// NewReceiver makes a receiver of bodies of up to maxBytes.
+func NewReceiver(maxBytes int64) *Receiver {
+	return &Receiver{maxBytes: maxBytes, hooks: map[string]hook{}}
 }
 
 // Accept has prompt called for each request for a Sync's namespace/name that proves the token.
@@ -54,20 +50,6 @@ func (r *Receiver) Forget(sync string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.hooks, sync)
-}
-
-// Start serves until ctx ends.
-func (r *Receiver) Start(ctx context.Context) error {
-	listener, err := net.Listen("tcp", r.address)
-	if err != nil {
-		return fmt.Errorf("listening for push webhooks: %w", err)
-	}
-	server := &http.Server{Handler: r, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
 }
 
 // ServeHTTP answers for a Sync that does not exist just as for a bad signature.

@@ -17,7 +17,7 @@ func sign(token, body string) string {
 }
 
 func TestReceiver(t *testing.T) {
-	receiver, prompted, large := NewReceiver("", 10), false, strings.Repeat("x", 11)
+	receiver, prompted, large := NewReceiver(10), false, strings.Repeat("x", 11)
 	for sync, token := range map[string]string{"oil/shop": "token", "oil/gone": "token", "oil/empty": ""} {
 		receiver.Accept(sync, []byte(token), func() { prompted = true })
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -55,6 +56,19 @@ func (m Mirrors) Resolve(address string) (resolved string, mirrored bool) {
 	}
 	return resolved, longest >= 0
 }
+
+// IsURL reports whether an address names a server, by a scheme or as user@host:path.
+func IsURL(address string) bool {
+	_, err := parseURL(address)
+	return err == nil && !isFolder(address)
+}
+
+// PlainlyUnder is Under for an address with no escapes, which a server might resolve to a path outside the prefix.
+func PlainlyUnder(address, prefix string) bool {
+	return Under(address, prefix) && !encodedStep.MatchString(address)
+}
+
+var encodedStep = regexp.MustCompile(`(?i)%2e|%2f|%5c|%25|\\`)
 
 func isFolder(address string) bool {
 	return !strings.Contains(address, "://") && !scpStyle.MatchString(address)

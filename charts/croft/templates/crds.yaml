@@ -1,8 +1,12 @@
-{{- /* Templated, so that they are upgraded; kept, so that an uninstall loses no Tenant or Sync. */}}
+{{- /* Templated, so that they are upgraded. */}}
+{{- if include "croft.shared" . }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | trimPrefix "---\n" | fromYaml }}
-{{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
-{{- $_ := set $crd.metadata "labels" (include "croft.labels" $ | fromYaml) }}
+{{- $_ := merge $crd.metadata (include "croft.shared.metadata" $ | fromYaml) }}
+{{- if eq $crd.metadata.name "syncs.croft.dev" }}
+{{- $_ := merge $crd.metadata.annotations (dict "croft.dev/instance-namespace" $.Release.Namespace "croft.dev/instance-config" $.Values.configMapName) }}
+{{- end }}
 ---
 {{ toYaml $crd }}
+{{- end }}
 {{- end }}

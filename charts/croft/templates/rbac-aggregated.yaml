@@ -1,9 +1,9 @@
+{{- if include "croft.shared" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: croft:syncs:edit
-  labels:
-    {{- include "croft.labels" . | nindent 4 }}
+  {{- include "croft.shared.metadata" . | nindent 2 }}
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
@@ -15,10 +15,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: croft:syncs:view
-  labels:
-    {{- include "croft.labels" . | nindent 4 }}
+  {{- include "croft.shared.metadata" . | nindent 2 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [croft.dev]
   resources: [syncs, syncsets]
   verbs: [get, list, watch]
+{{- end }}

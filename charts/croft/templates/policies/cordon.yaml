@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # Closes a namespace whose tenant is cordoned, or that carries the label and not the rules. It binds the tenant's
 # owners, and those whose rights end with the namespace; so not the controllers and operators that replace its Pods.
 {{ include "croft.policy" (list . "croft-cordon") }}
@@ -38,3 +39,4 @@ spec:
       ' until Croft has put the rules of tenant ' + variables.tenant + ' on it; try again, or ask the platform whether the Tenant exists')
 ---
 {{ include "croft.enforce.tenants" (list . "croft-cordon") }}
+{{- end }}

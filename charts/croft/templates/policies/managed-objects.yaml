@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 {{- range $name, $label := dict "croft-managed-objects" "croft.dev/managed-for" "croft-tenant-resources" "croft.dev/resource-of" }}
 ---
 {{ include "croft.policy" (list $ $name) }}
@@ -29,4 +30,5 @@ spec:
       'ask the platform to change the Tenant'
 ---
 {{ include "croft.enforce" (list $ $name) }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # Matches every namespace and compares old with new, because a selector sees only the new labels.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -71,6 +72,16 @@ spec:
         k.startsWith('croft.dev/') && !(k in ['croft.dev/apply', 'croft.dev/force', 'croft.dev/prune', 'croft.dev/delete',
           'croft.dev/wave', 'croft.dev/depends-on', 'croft.dev/clusters', 'croft.dev/substitute']) ||
         variables.tenant != '' && k in variables.oldAnnotations[?'croft.dev/fixed-annotations'].orValue('').split(','))
+  # On OpenShift these choose a namespace's UIDs, SELinux labels and nodes, or switch SecurityContextConstraints off.
+  - name: openShiftKeys
+    expression: >-
+      variables.changedAnnotations.filter(k, k.startsWith('openshift.io/sa.scc.') || k.startsWith('security.openshift.io/') ||
+        k == 'openshift.io/node-selector') +
+      variables.changedLabels.filter(k, k.startsWith('security.openshift.io/') || k == 'openshift.io/run-level')
+  # OpenShift's own controllers may change every namespace.
+  - name: clusterWide
+    expression: >-
+      {{- include "croft.cel.clusterWide" . | nindent 6 }}
   # Until a namespace has joined, managedFields are the only record of when it was labelled.
   - name: labelRecordKept
     expression: >-
@@ -116,6 +127,11 @@ spec:
     messageExpression: >-
       variables.who + ' may not change the annotation ' + variables.guardedAnnotations[0] + ' on namespace ' + variables.name +
       ': only the platform may; keep it as it is, and use apply or patch rather than replace'
+  - expression: variables.tenant == '' || size(variables.openShiftKeys) == 0 || !variables.provisioner && variables.clusterWide
+    reason: Forbidden
+    messageExpression: >-
+      variables.who + ' may not change ' + variables.openShiftKeys[0] + ' on namespace ' + variables.name +
+      ': only OpenShift and the platform may; keep it as it is'
   - expression: >-
       variables.tenant == '' || variables.finalizing ||
       variables.after.metadata.?ownerReferences.orValue([]) == (variables.creating ? [] : oldObject.metadata.?ownerReferences.orValue([]))
@@ -138,3 +154,4 @@ spec:
       ' while it is joining tenant ' + variables.tenant + '; try again when it has joined'
 ---
 {{ include "croft.enforce" (list . "croft-namespace-guard") }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # NetworkPolicies add up, so one of an owner's could undo the tenant's isolation.
 {{ include "croft.policy" (list . "croft-network-policies") }}
 spec:
@@ -32,3 +33,4 @@ spec:
       'or with the operator DoesNotExist, or ask the platform for spec.network.allowFrom'
 ---
 {{ include "croft.enforce.tenants" (list . "croft-network-policies") }}
+{{- end }}

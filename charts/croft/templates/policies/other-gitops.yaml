@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # Flux and Argo CD would act with their own rights on what a namespace's admin may write. Mode Warn does not soften this.
 {{ include "croft.policy" (list . "croft-flux-identity") }}
 spec:
@@ -44,3 +45,4 @@ spec:
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.enforce.tenants" (list . "croft-argo-projects") }}
+{{- end }}

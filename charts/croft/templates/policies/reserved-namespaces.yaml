@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # Binds platform identities too: a tenant's owners would be admins of these namespaces.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -23,10 +24,12 @@ spec:
   validations:
   - expression: >-
       !(object.metadata.name in [{{ .Release.Namespace | squote }}, 'openshift']) &&
+      object.metadata.labels[?'croft.dev/instance'].orValue('') != object.metadata.name &&
       !object.metadata.name.startsWith('kube-') && !object.metadata.name.startsWith('openshift-')
     reason: Forbidden
     messageExpression: >-
-      'namespace ' + object.metadata.name + ' cannot join a tenant: {{ .Release.Namespace }}, kube-* and openshift-* are the platform\'s; ' +
+      'namespace ' + object.metadata.name + ' cannot join a tenant: {{ .Release.Namespace }}, those of other instances, kube-* and openshift-* are the platform\'s; ' +
       'remove the label croft.dev/tenant'
 ---
 {{ include "croft.enforce" (list . "croft-reserved-namespaces") }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 {{ include "croft.policy" (list . "croft-rules-services") }}
 spec:
   failurePolicy: Fail
@@ -64,3 +65,4 @@ spec:
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.rules.bindings" (list . "croft-rules-routes") }}
+{{- end }}

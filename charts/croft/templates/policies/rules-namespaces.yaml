@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # A namespace that is being created carries no rules yet: the webhook that admits it checks these.
 {{ include "croft.policy" (list . "croft-rules-namespaces") }}
 spec:
@@ -19,3 +20,4 @@ spec:
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.rules.bindings" (list . "croft-rules-namespaces") }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 # Templates are judged as well as Pods, so that the refusal reaches whoever applies them.
 # What a webhook will add by default is required of Pods only.
 {{ include "croft.policy" (list . "croft-rules-pods") }}
@@ -94,3 +95,4 @@ spec:
     messageExpression: request.userInfo.username + ' may not bind a Pod to a node, because its tenant has a nodeSelector; leave that to the scheduler'
 ---
 {{ include "croft.rules.bindings" (list . "croft-rules-bindings") }}
+{{- end }}

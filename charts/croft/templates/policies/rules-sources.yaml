@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 {{ include "croft.policy" (list . "croft-rules-sources") }}
 spec:
   failurePolicy: Fail
@@ -21,3 +22,4 @@ spec:
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.rules.bindings" (list . "croft-rules-sources") }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "croft.tenancy" . }}
 {{ include "croft.policy" (list . "croft-rules-claims") }}
 spec:
   failurePolicy: Fail
@@ -59,3 +60,4 @@ spec:
   {{- include "croft.rules.validations" . | nindent 2 }}
 ---
 {{ include "croft.rules.bindings" (list . "croft-rules-devices") }}
+{{- end }}

@@ -1,9 +1,11 @@
+{{- if include "croft.shared" . }}
+{{- $home := ternary "" .Release.Namespace (not (empty .Values.watchNamespaces)) }}
 # Whoever writes a Sync must already hold the rights that it will run with.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: croft-sync-identity
-  labels: {{- include "croft.labels" . | nindent 4 }}
+  {{- include "croft.shared.metadata" . | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -20,17 +22,19 @@ spec:
     expression: request.userInfo.username
   - name: sync
     expression: "object != null ? object : oldObject"
-  # A namespace whose release Croft has not yet seen still counts as its tenant's.
+  - name: instance
+    expression: "namespaceObject == null ? '' : namespaceObject.metadata.?labels[?'croft.dev/instance'].orValue('')"
+  # A scoped instance runs no Sync as a tenant. A namespace whose release Croft has not yet seen still counts as its tenant's.
   - name: tenant
     expression: >-
-      namespaceObject == null ? '' :
+      namespaceObject == null || !(variables.instance in ['', {{ $home | squote }}]) ? '' :
       namespaceObject.metadata.?labels[?'croft.dev/tenant'].orValue(
         namespaceObject.metadata.?annotations[?'croft.dev/member-of'].orValue(''))
-  # Empty when the Sync runs as its tenant.
+  # Empty when the Sync runs as its tenant, and * when it runs as the instance's defaultServiceAccount, which may be any.
   - name: account
     expression: >-
       variables.sync.spec.?serviceAccountName.orValue(
-        request.namespace == {{ .Release.Namespace | squote }} ? 'croft-platform' : variables.tenant != '' ? '' : 'default')
+        request.namespace in [{{ .Release.Namespace | squote }}, variables.instance] ? 'croft-platform' : variables.tenant != '' ? '' : '*')
   - name: identity
     expression: >-
       variables.account == '' ? 'croft:tenant:' + variables.tenant :
@@ -50,7 +54,9 @@ spec:
         oldObject.spec.deletionPolicy == 'Delete' && !{{ include "croft.cel.deleter" . }} :
         request.operation == 'CREATE' || variables.specChanged || variables.decisionChanged
   validations:
-  - expression: request.?subResource.orValue('') != 'status'
+  - expression: >-
+      request.?subResource.orValue('') != 'status' ||
+      variables.who == 'system:serviceaccount:' + (variables.instance != '' ? variables.instance : {{ .Release.Namespace | squote }}) + ':croft'
     reason: Forbidden
     messageExpression: variables.who + ' may not write the status of a Sync, which pins its identity; only Croft does'
   - expression: >-
@@ -63,11 +69,12 @@ spec:
       'set spec.serviceAccountName to an account that you may impersonate'
   - expression: >-
       !variables.judged || variables.account == '' ||
-      authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name(variables.account).check('impersonate').allowed()
+      authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name(variables.account == '*' ? '' : variables.account).check('impersonate').allowed()
     reason: Forbidden
     messageExpression: >-
-      variables.who + ' may not write a Sync that runs as ' + variables.identity +
-      ': that takes the right to impersonate the account; ask for it, or name another in spec.serviceAccountName'
+      variables.who + ' may not write a Sync that runs as ' + (variables.account == '*' ?
+      'the default account: that takes the right to impersonate every account of namespace ' + request.namespace :
+      variables.identity + ': that takes the right to impersonate the account') + '; ask for it, or name another in spec.serviceAccountName'
   - expression: >-
       !variables.judged || request.operation == 'DELETE' || !has(dyn(object.spec).cluster) ||
       authorizer.group('croft.dev').resource('clusters').name(dyn(object.spec).cluster).check('use').allowed()
@@ -77,9 +84,11 @@ spec:
       ': that takes the verb use on it; ask the platform to select it in spec.clusters of your Tenant'
   - expression: >-
       !variables.judged || request.operation == 'DELETE' ||
-      object.metadata.?annotations[?'croft.dev/identity'].orValue(variables.identity) == variables.identity
+      object.metadata.?annotations[?'croft.dev/identity'].orValue(variables.identity) == variables.identity ||
+      variables.account == '*' && object.metadata.annotations['croft.dev/identity'].startsWith('system:serviceaccount:' + request.namespace + ':')
     reason: Forbidden
     messageExpression: >-
       'this Sync runs as ' + variables.identity + '; set the annotation croft.dev/identity to that, or remove it'
 ---
-{{ include "croft.enforce" (list . "croft-sync-identity") }}
+{{ include "croft.shared.enforce" (list . "croft-sync-identity") }}
+{{- end }}

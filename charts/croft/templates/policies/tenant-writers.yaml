@@ -1,5 +1,10 @@
+{{- if include "croft.shared" . }}
 # Whoever writes a Tenant can grant any role and copy any Secret, so RBAC on tenants alone is not enough.
-{{ include "croft.policy" (list . "croft-tenant-writers") }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: croft-tenant-writers
+  {{- include "croft.shared.metadata" . | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -17,4 +22,5 @@ spec:
     messageExpression: >-
       request.userInfo.username + ' may not write a Tenant: that takes the verb administer on tenants, which cluster-admins hold'
 ---
-{{ include "croft.enforce" (list . "croft-tenant-writers") }}
+{{ include "croft.shared.enforce" (list . "croft-tenant-writers") }}
+{{- end }}

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/croft-dev/croft/internal/source"
+	"github.com/croft-dev/croft/internal/workload"
+)
+
+// Delivery is the settings of Syncs.
+type Delivery struct {
+	// DefaultServiceAccount is who a Sync outside any tenant runs as, if it names no account.
+	DefaultServiceAccount string `json:"defaultServiceAccount,omitempty"`
+	// WatchNamespaces limits the instance to the Syncs of these namespaces, and of its own.
+	WatchNamespaces []string           `json:"watchNamespaces,omitempty"`
+	Mirrors         source.Mirrors     `json:"mirrors,omitempty"`
+	Credentials     Credentials        `json:"credentials,omitempty"`
+	Workloads       workload.Overrides `json:"workloads,omitzero"`
+	Limits          Limits             `json:"limits,omitzero"`
+}
+
+func (d Delivery) validate() error {
+	var problems []error
+	if d.DefaultServiceAccount != "" {
+		problems = append(problems, checkName("defaultServiceAccount", d.DefaultServiceAccount, validation.IsDNS1123Subdomain))
+	}
+	for i, namespace := range d.WatchNamespaces {
+		problems = append(problems, checkName(fmt.Sprintf("watchNamespaces[%d]", i), namespace, validation.IsDNS1123Label))
+	}
+	for _, from := range slices.Sorted(maps.Keys(d.Mirrors)) {
+		if !source.IsURL(from) || !source.IsURL(d.Mirrors[from]) {
+			problems = append(problems, fmt.Errorf("mirrors: both sides of %q must be URLs that name a server", source.RedactAll(from)))
+		}
+	}
+	if err := d.Workloads.Validate(); err != nil {
+		problems = append(problems, fmt.Errorf("workloads.%w", err))
+	}
+	return errors.Join(append(problems, d.Credentials.validate())...)
+}
+
+func checkName(key, name string, check func(string) []string) error {
+	if problems := check(name); len(problems) > 0 {
+		return fmt.Errorf("%s: %q is not a valid name: %s", key, name, problems[0])
+	}
+	return nil
+}
+
+// AnyTenant in a Credential's tenants lends it to all of them.
+const AnyTenant = "*"
+
+// Credential is lent to the sources under a URL that name no Secret of their own.
+type Credential struct {
+	URL string `json:"url"`
+	// SecretName names a Secret in the instance's namespace.
+	SecretName string `json:"secretName"`
+	// Tenants may borrow it. No other tenant may.
+	Tenants []string `json:"tenants,omitempty"`
+	// Namespaces, if set, are the only ones outside tenants that may borrow it.
+	Namespaces []string `json:"namespaces,omitzero"`
+}
+
+// Credentials are an instance's default credentials.
+type Credentials []Credential
+
+// For finds the credential with the longest URL that a namespace may borrow for an address. tenant is the namespace's, or empty.
+func (c Credentials) For(address, namespace, tenant string) (found Credential, ok bool) {
+	for _, entry := range c {
+		lent := entry.Namespaces == nil || slices.Contains(entry.Namespaces, namespace)
+		if tenant != "" {
+			lent = slices.Contains(entry.Tenants, tenant) || slices.Contains(entry.Tenants, AnyTenant)
+		}
+		if lent && len(entry.URL) > len(found.URL) && source.PlainlyUnder(address, entry.URL) {
+			found, ok = entry, true
+		}
+	}
+	return found, ok
+}
+
+func (c Credentials) validate() error {
+	var problems []error
+	for i, entry := range c {
+		key := fmt.Sprintf("credentials[%d]", i)
+		if !source.IsURL(entry.URL) || strings.Contains(entry.URL, "*") {
+			problems = append(problems, fmt.Errorf("%s.url must be the start of a URL, with its server and with no *", key))
+		}
+		problems = append(problems, checkName(key+".secretName", entry.SecretName, validation.IsDNS1123Subdomain))
+		for _, tenant := range entry.Tenants {
+			if tenant != AnyTenant {
+				problems = append(problems, checkName(key+".tenants", tenant, validation.IsDNS1123Label))
+			}
+		}
+		for _, namespace := range entry.Namespaces {
+			problems = append(problems, checkName(key+".namespaces", namespace, validation.IsDNS1123Label))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,107 @@
+package config
+
+import (
+	"encoding/json"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+// Limits bound what a Sync may cost. Each has a flag of the same name.
+type Limits struct {
+	FetchTimeout       Duration `json:"fetchTimeout,omitzero"`
+	MaxSourceFiles     Count    `json:"maxSourceFiles,omitzero"`
+	MaxSourceSize      Size     `json:"maxSourceSize,omitzero"`
+	MaxFileSize        Size     `json:"maxFileSize,omitzero"`
+	MaxGitObjectSize   Size     `json:"maxGitObjectSize,omitzero"`
+	MaxPushSize        Size     `json:"maxPushSize,omitzero"`
+	RenderTimeout      Duration `json:"renderTimeout,omitzero"`
+	MaxRenderMemory    Size     `json:"maxRenderMemory,omitzero"`
+	MaxRenderSize      Size     `json:"maxRenderSize,omitzero"`
+	MaxRemotes         Count    `json:"maxRemotes,omitzero"`
+	RenderWorkers      Count    `json:"renderWorkers,omitzero"`
+	RenderWorkersTotal Count    `json:"renderWorkersTotal,omitzero"`
+}
+
+// LimitsOf gathers the limits of fetching, rendering and push webhooks.
+func LimitsOf(s source.Limits, r render.Limits, pushBytes int64) Limits {
+	return Limits{
+		FetchTimeout: Duration(s.Timeout), MaxSourceFiles: Count(s.Files), MaxSourceSize: Size(s.TreeBytes),
+		MaxFileSize: Size(s.FileBytes), MaxGitObjectSize: Size(s.GitObjectBytes), MaxPushSize: Size(pushBytes),
+		RenderTimeout: Duration(r.Timeout), MaxRenderMemory: Size(r.MemoryBytes), MaxRenderSize: Size(r.OutputBytes),
+		MaxRemotes: Count(r.Remotes), RenderWorkers: Count(r.Workers), RenderWorkersTotal: Count(r.TotalWorkers),
+	}
+}
+
+// Source is the limits of fetching.
+func (l Limits) Source() source.Limits {
+	limits := source.DefaultLimits
+	limits.Timeout, limits.Files = time.Duration(l.FetchTimeout), int(l.MaxSourceFiles)
+	limits.TreeBytes, limits.FileBytes, limits.GitObjectBytes = int64(l.MaxSourceSize), int64(l.MaxFileSize), int64(l.MaxGitObjectSize)
+	return limits
+}
+
+// Render is the limits of rendering.
+func (l Limits) Render() render.Limits {
+	return render.Limits{
+		Timeout: time.Duration(l.RenderTimeout), MemoryBytes: int64(l.MaxRenderMemory), OutputBytes: int64(l.MaxRenderSize),
+		Remotes: int(l.MaxRemotes), Workers: int(l.RenderWorkers), TotalWorkers: int(l.RenderWorkersTotal),
+	}
+}
+
+type (
+	// Count is a number above zero.
+	Count int
+	// Size is a number of bytes above zero, written as a quantity such as 64Mi.
+	Size int64
+	// Duration is a time above zero, written as 90s or 2m.
+	Duration time.Duration
+)
+
+// UnmarshalJSON reads a count.
+func (c *Count) UnmarshalJSON(data []byte) error {
+	return readLimit(c, data, "20", func(text string) (int64, error) { return strconv.ParseInt(text, 10, 32) })
+}
+
+// UnmarshalJSON reads a size.
+func (s *Size) UnmarshalJSON(data []byte) error {
+	return readLimit(s, data, "64Mi", func(text string) (int64, error) {
+		size, err := resource.ParseQuantity(text)
+		if size.MilliValue()%1000 != 0 && size.Value() < 1<<40 {
+			return 0, nil // 64m is a fraction of a byte, not 64M.
+		}
+		return size.Value(), err
+	})
+}
+
+// UnmarshalJSON reads a duration.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	return readLimit(d, data, "90s", func(text string) (int64, error) {
+		duration, err := time.ParseDuration(text)
+		return int64(duration), err
+	})
+}
+
+// MarshalJSON writes a quantity.
+func (s Size) MarshalJSON() ([]byte, error) {
+	return resource.NewQuantity(int64(s), resource.BinarySI).MarshalJSON()
+}
+
+// MarshalJSON writes a duration.
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).String()) }
+
+func readLimit[T Count | Size | Duration](limit *T, data []byte, example string, parse func(string) (int64, error)) error {
+	value, err := parse(strings.Trim(string(data), `"`))
+	if err != nil || value <= 0 {
+		// The decoder adds the key to an error of this type alone.
+		return &json.UnmarshalTypeError{Value: string(data) + " (a limit is above zero, such as " + example + ")", Type: reflect.TypeFor[T]()}
+	}
+	*limit = T(value)
+	return nil
+}
