@@ -40,7 +40,7 @@ type fleetCall struct {
 }
 
 func onFleet(command *cobra.Command, timeout time.Duration, act func(context.Context, fleetCall) error) *cobra.Command {
-	flags := addClusterFlags(command, "Croft's namespace")
+	flags := addClusterFlags(command, instanceNamespaceUsage)
 	command.Flags().DurationVar(&timeout, "timeout", timeout, "the longest to wait")
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
 		call := fleetCall{Command: command, flags: flags, arguments: arguments}
@@ -50,9 +50,13 @@ func onFleet(command *cobra.Command, timeout time.Duration, act func(context.Con
 		if call.Client, err = kube.NewClient(call.config); err != nil {
 			return err
 		}
-		call.Namespace = flags.namespaceOr(install.DefaultNamespace)
 		ctx, cancel := context.WithTimeout(command.Context(), timeout)
 		defer cancel()
+		instance, err := flags.instance(ctx, call.Client)
+		if err != nil {
+			return err
+		}
+		call.Namespace = instance.Namespace.Value
 		return act(ctx, call)
 	}
 	return command

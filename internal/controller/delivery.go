@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"maps"
 
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -9,6 +10,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/delivery"
+	"github.com/croft-dev/croft/internal/fleet"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 )
@@ -21,9 +23,15 @@ func (s *supervisor) setUpDelivery(ctx context.Context, terms terms) (run func()
 		return nil, err
 	}
 	options := delivery.Options{
-		Namespace: s.options.Namespace, WatchNamespaces: terms.scope.Namespaces, ClusterName: s.options.ClusterName,
+		Namespace: s.options.Namespace, Scope: terms.scope, Settings: terms.Delivery, ClusterName: s.options.ClusterName,
 		Renderer: render.NewPool(terms.Limits.Render()), Pushes: s.pushes.receive(ctx, int64(terms.Limits.MaxPushSize)),
 		Fetcher: source.Fetcher{Mirrors: terms.Mirrors, AllowLoopback: s.options.AllowLoopback, Limits: terms.Limits.Source()},
+	}
+	if !terms.scope.Namespaced {
+		options.Board = fleet.NewBoard()
+		if err := fleet.Setup(ctx, mgr, options.Namespace, options.Board); err != nil {
+			return nil, err
+		}
 	}
 	return func() error {
 		defer options.Renderer.Close()
@@ -39,6 +47,7 @@ func (t terms) cacheRules() map[client.Object]cache.ByObject {
 			watched[namespace] = cache.Config{}
 		}
 		rules[&croftv1.Sync{}] = cache.ByObject{Namespaces: watched}
+		rules[&croftv1.SyncSet{}] = cache.ByObject{Namespaces: maps.Clone(watched)}
 	}
 	return rules
 }

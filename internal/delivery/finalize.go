@@ -14,7 +14,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
 	"github.com/croft-dev/croft/internal/condition"
-	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/plan"
 	"github.com/croft-dev/croft/internal/teardown"
 )
@@ -98,7 +97,7 @@ func (u *run) reasonToKeep(ctx context.Context) (string, error) {
 		return "Croft is being removed", err
 	}
 	var pinned condition.Outcome
-	u.user, pinned = identity.Pin(u.sync, u.namespace, u.Namespace)
+	u.user, pinned = u.instance().Pin(u.sync, u.namespace)
 	switch {
 	case u.sync.Spec.DeletionPolicy != croftv1.DeletionDelete:
 		return "its deletionPolicy is Keep", nil

@@ -152,5 +152,5 @@ func (r *reconciler) handlesNamespaceOf(ctx context.Context, key string) bool {
 	name, namespace := requestFor(key).Namespace, &corev1.Namespace{}
 	_ = r.cached.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy) // One that is still to come has no label.
 	namespace.Name = name
-	return r.handles(namespace)
+	return r.Scope.Handles(namespace)
 }

@@ -82,6 +82,8 @@ func (u *run) location(ctx context.Context) (location source.Location, err error
 		if location.Secret, err = u.readSecret(ctx, spec.SecretRef.Name); err != nil {
 			return location, fmt.Errorf("source.secretRef: %w", err)
 		}
+	} else if err := u.borrower().lendTo(&location); err != nil {
+		return location, err
 	}
 	if spec.Verify != nil {
 		if location.Signers, err = u.readSecret(ctx, spec.Verify.SecretRef.Name); err != nil {

@@ -45,6 +45,9 @@ func (u *run) planOf(ctx context.Context, rendered *state.Render) (*planned, err
 		return nil, err
 	}
 	objects, err := manifest.Place(rendered.Objects, rendered.Namespace, scopes)
+	if err == nil {
+		objects, err = u.Settings.Workloads.Apply(objects)
+	}
 	if err != nil {
 		return nil, &render.Failure{Message: err.Error()}
 	}

@@ -41,6 +41,7 @@ type reconciler struct {
 	local   *apply.Cluster
 	members *members
 	sender  *notify.Sender
+	lender  *lender
 }
 
 // record is what is remembered of one Sync between runs. Only the worker that holds the Sync touches it.
@@ -95,7 +96,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
-	if namespace.Name = request.Namespace; !r.handles(namespace) {
+	if namespace.Name = request.Namespace; !r.Scope.Handles(namespace) {
 		return reconcile.Result{}, r.forget(ctx, key)
 	}
 	if err := r.cached.Get(ctx, request.NamespacedName, sync); apierrors.IsNotFound(err) {

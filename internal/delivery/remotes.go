@@ -16,6 +16,7 @@ type remotes struct {
 	own   source.Location
 	// secrets holds source.remotes, by the start of the URL.
 	secrets   map[string]source.Secret
+	borrower  borrower
 	interval  time.Duration
 	notBefore time.Time
 }
@@ -31,7 +32,7 @@ func (u *run) remotes(ctx context.Context) (remotes, error) {
 			return remotes{}, fmt.Errorf("source.remotes: %w", err)
 		}
 	}
-	return remotes{feeds: u.feeds, sync: u.key, own: own, secrets: secrets, interval: u.interval(), notBefore: u.notBefore()}, nil
+	return remotes{feeds: u.feeds, sync: u.key, own: own, secrets: secrets, borrower: u.borrower(), interval: u.interval(), notBefore: u.notBefore()}, nil
 }
 
 func (r remotes) view(address source.Address) (source.View, error) {
@@ -40,11 +41,20 @@ func (r remotes) view(address source.Address) (source.View, error) {
 		r.feeds.LeaveSome(r.sync, func(remote string) bool { return remote == address.Key() })
 		return source.View{}, fmt.Errorf("a remote base or chart: %s", source.RedactAll(err.Error()))
 	}
-	location := source.Location{Address: address, Secret: r.own.SecretFor(url), Trusted: r.own.Trusted, Rule: r.own.Rule}
+	location := source.Location{Address: address, Trusted: r.own.Trusted, Rule: r.own.Rule}
+	// A default credential is chosen for each URL on its own.
+	if r.own.LentFor == "" {
+		location.Secret = r.own.SecretFor(url)
+	}
 	longest := 0
 	for prefix, secret := range r.secrets {
 		if len(prefix) > longest && source.Under(url, prefix) {
 			location.Secret, longest = secret, len(prefix)
+		}
+	}
+	if len(location.Secret) == 0 {
+		if err := r.borrower.lendTo(&location); err != nil {
+			return source.View{}, err
 		}
 	}
 	switch snapshot := r.feeds.FollowRemote(r.sync, address.Key(), location, r.interval, r.notBefore); {

@@ -115,7 +115,7 @@ func (u *run) weigh(refreshed, held, enforced condition.Outcome) condition.Outco
 func (u *run) identify(ctx context.Context) condition.Outcome {
 	u.sync.Status.Parent = u.sync.Annotations[croftv1.SyncAnnotation]
 	var outcome condition.Outcome
-	if u.user, outcome = identity.Pin(u.sync, u.namespace, u.Namespace); !outcome.OK() {
+	if u.user, outcome = u.instance().Pin(u.sync, u.namespace); !outcome.OK() {
 		return outcome
 	}
 	if outcome = u.awaitAccess(ctx); !outcome.OK() {

@@ -3,7 +3,6 @@ package delivery
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,10 +21,13 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
+	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/fleet"
+	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/notify"
 	"github.com/croft-dev/croft/internal/push"
 	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/scope"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
 	"github.com/croft-dev/croft/internal/syncset"
@@ -37,8 +39,10 @@ const workers = 16
 type Options struct {
 	// Namespace is the instance's.
 	Namespace string
-	// WatchNamespaces limits the instance to the Syncs of these namespaces.
-	WatchNamespaces []string
+	// Scope says whose Syncs are this instance's.
+	Scope scope.Scope
+	// Settings stay as they are for as long as the controller runs.
+	Settings config.Delivery
 	// ClusterName is what objects that name their clusters are matched against.
 	ClusterName string
 
@@ -72,10 +76,12 @@ func Setup(mgr manager.Manager, options Options) error {
 			return append(r.watchersOfSync(ctx, set), requestFor(keyOf(set)))
 		})).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfNamespace)).
-		Watches(&croftv1.Tenant{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfTenant)).
 		WatchesRawSource(eventsource.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			return r.start(ctx, mgr, func(sync string) { queue.Add(requestFor(sync)) })
 		}))
+	if !options.Scope.Namespaced {
+		syncs = syncs.Watches(&croftv1.Tenant{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfTenant))
+	}
 	if options.Board != nil {
 		everySet := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
 			return requestsFor(r.keysOf(ctx, &croftv1.SyncSetList{}))
@@ -102,8 +108,11 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, wake func(s
 			}
 		})
 	}
-	r.local, err = apply.NewCluster(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), apply.Options{Instance: r.Namespace, Scoped: r.scoped(), Wake: wake})
+	r.local, err = apply.NewCluster(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), apply.Options{Instance: r.Namespace, Scoped: r.Scope.Namespaced, Wake: wake})
 	if err != nil {
+		return err
+	}
+	if r.lender, err = newLender(ctx, mgr, r.Options, wake); err != nil {
 		return err
 	}
 	// Some of these may have been deleted while no controller ran.
@@ -115,15 +124,8 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, wake func(s
 	return nil
 }
 
-func (o Options) scoped() bool { return len(o.WatchNamespaces) > 0 }
-
-// handles reports whether the Syncs of a namespace are this instance's.
-func (o Options) handles(namespace *corev1.Namespace) bool {
-	if o.scoped() && !slices.Contains(o.WatchNamespaces, namespace.Name) {
-		return false
-	}
-	instance := namespace.Labels[croftv1.InstanceLabel]
-	return instance == "" || instance == o.Namespace
+func (o Options) instance() identity.Instance {
+	return identity.Instance{Namespace: o.Namespace, DefaultAccount: o.Settings.DefaultServiceAccount, Scoped: o.Scope.Namespaced}
 }
 
 // watchersOfSync are its parent, and the Syncs that wait for something of it.
@@ -148,7 +150,7 @@ func (r *reconciler) syncsOfTenant(ctx context.Context, tenant client.Object) []
 }
 
 func (r *reconciler) syncsIn(ctx context.Context, namespace string) []reconcile.Request {
-	if r.scoped() && !slices.Contains(r.WatchNamespaces, namespace) {
+	if !r.Scope.Watches(namespace) {
 		return nil
 	}
 	return requestsFor(append(r.keysOf(ctx, &croftv1.SyncList{}, client.InNamespace(namespace)), r.keysOf(ctx, &croftv1.SyncSetList{}, client.InNamespace(namespace))...))

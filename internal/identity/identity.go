@@ -2,6 +2,7 @@
 package identity
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strings"
@@ -56,32 +57,43 @@ func (u User) Client(base *http.Client) (*http.Client, error) {
 	return &http.Client{Transport: transport.NewImpersonatingRoundTripper(as, base.Transport)}, nil
 }
 
+// Instance is what an instance of Croft adds to the choice of an identity.
+type Instance struct {
+	Namespace string
+	// DefaultAccount is who Syncs run as outside any tenant. Empty means the account default.
+	DefaultAccount string
+	// Scoped instances run Syncs as ServiceAccounts only.
+	Scoped bool
+}
+
 // Default is who a Sync in the namespace runs as when it names no account.
 // The policy croft-sync-identity makes the same choice.
-func Default(namespace *corev1.Namespace, instanceNamespace string) User {
-	if namespace.Name == instanceNamespace {
-		return Account(instanceNamespace, PlatformAccount)
+func (i Instance) Default(namespace *corev1.Namespace) User {
+	if namespace.Name == i.Namespace {
+		return Account(i.Namespace, PlatformAccount)
 	}
-	for _, tenant := range []string{namespace.Labels[croftv1.TenantLabel], namespace.Annotations[croftv1.MemberOfAnnotation]} {
-		if tenant != "" {
-			return Tenant(tenant)
-		}
+	if tenant := TenantOf(namespace); tenant != "" && !i.Scoped {
+		return Tenant(tenant)
 	}
-	return Account(namespace.Name, DefaultAccount)
+	return Account(namespace.Name, cmp.Or(i.DefaultAccount, DefaultAccount))
+}
+
+// TenantOf names the tenant that a namespace is in, is joining or is leaving. It is empty for any other namespace.
+func TenantOf(namespace *corev1.Namespace) string {
+	return cmp.Or(namespace.Labels[croftv1.TenantLabel], namespace.Annotations[croftv1.MemberOfAnnotation])
 }
 
 // Pin records in a Sync's status who it runs as. It refuses a user for which no writer of the Sync
 // was authorised. The status must be written with an optimistic lock, because the next decision rests on it.
-func Pin(sync *croftv1.Sync, namespace *corev1.Namespace, instanceNamespace string) (User, condition.Outcome) {
-	wanted, seenBefore := Default(namespace, instanceNamespace), User(sync.Status.DefaultIdentity)
+func (i Instance) Pin(sync *croftv1.Sync, namespace *corev1.Namespace) (User, condition.Outcome) {
+	wanted, seenBefore := i.Default(namespace), User(sync.Status.DefaultIdentity)
 	if name := sync.Spec.ServiceAccountName; name != "" {
 		account := Account(sync.Namespace, name)
 		sync.Status.Identity, sync.Status.DefaultIdentity = string(account), string(wanted)
 		return account, condition.Outcome{}
 	}
 	if namespace.Labels[croftv1.TenantLabel] != namespace.Annotations[croftv1.MemberOfAnnotation] {
-		tenant, _ := wanted.Tenant()
-		return "", condition.Waiting(croftv1.ReasonWaiting, "waiting for namespace %s to join or leave tenant %s; does the Tenant exist?", namespace.Name, tenant)
+		return "", condition.Waiting(croftv1.ReasonWaiting, "waiting for namespace %s to join or leave tenant %s; does the Tenant exist?", namespace.Name, TenantOf(namespace))
 	}
 	sync.Status.DefaultIdentity = string(wanted)
 	switch {

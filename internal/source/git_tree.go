@@ -90,7 +90,7 @@ func (c *checkout) addSubmodule(ctx context.Context, entry object.TreeEntry, add
 	} else if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
 		address = joinURL(parent.URL(), address)
 	}
-	location := Location{Trusted: parent.Trusted, Rule: parent.Rule, Secret: parent.SecretFor(address)}
+	location := Location{Trusted: parent.Trusted, Rule: parent.Rule, Secret: parent.SecretFor(address), LentFor: parent.LentFor}
 	location.Git = &croftv1.GitSource{URL: address, Commit: entry.Hash.String(), Submodules: true}
 	if err := location.Rule.Check(address); err != nil {
 		return err

@@ -45,6 +45,8 @@ type Location struct {
 	Address
 	// Secret is the data of the Secret that source.secretRef names.
 	Secret Secret
+	// LentFor, if set, says that Secret is a default credential, which serves only the URLs under this one.
+	LentFor string `json:",omitempty"`
 	// Signers, unless nil, holds the public keys of which one must have signed the revision.
 	Signers Secret
 	// Trusted is set for the platform's own Syncs.
@@ -109,6 +111,9 @@ func (l Location) SecretFor(address string) Secret {
 	other, otherErr := parseURL(address)
 	if ownErr != nil || otherErr != nil {
 		return nil
+	}
+	if l.LentFor != "" && !PlainlyUnder(address, l.LentFor) {
+		return l.Secret.only(keyCA, keyProxy)
 	}
 	downgrade := other.Scheme == "http" && own.Scheme != "http"
 	// A forge's SSH and HTTPS ports differ.

@@ -1,4 +1,4 @@
-{{- if not .Values.watchNamespaces }}
+{{- if and .Values.delivery.enabled (not .Values.watchNamespaces) }}
 # A hub makes an account for each agent. It does that, and an agent places what it is assigned, as croft-platform.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
