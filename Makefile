@@ -7,20 +7,60 @@ GENERATED := api/v1/zz_generated.deepcopy.go charts/croft/files/crds docs/refere
 # The packages in which goroutines share state.
 CONCURRENT := ./internal/source/... ./internal/render/... ./test/delivery/... ./test/tenancy/...
 
-.PHONY: build test race lint generate check-generated
+DIST ?= dist
+VERSION := $(shell sed -n 's/^appVersion: //p' charts/croft/Chart.yaml)
+IMAGE ?= croft:$(VERSION)
+IMAGE_PLATFORMS ?= linux-amd64 linux-arm64
+PLATFORMS ?= $(IMAGE_PLATFORMS) darwin-amd64 darwin-arm64
+# The public authorities that the image trusts are this machine's.
+CERTIFICATES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+PACK = go run ./hack/release -dist $(DIST) -image $(IMAGE) -certificates '$(CERTIFICATES)'
+# The Kubernetes of make test-kubernetes.
+KUBERNETES ?= 1.30
+
+.PHONY: build test race lint generate check-generated image push bundle release test-e2e bench-pod test-kubernetes FORCE
 
 build:
 	go build -o $(BIN)/croft ./cmd/croft
+	ln -sf croft $(BIN)/kubectl-croft
+
+$(BIN)/%/croft: FORCE
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build -trimpath -ldflags '-s -w' -o $@ ./cmd/croft
+
+image: $(IMAGE_PLATFORMS:%=$(BIN)/%/croft)
+	$(PACK) image $^
+
+push: image
+	$(PACK) push
+
+bundle: $(BIN)/validate-bundle
+	$(PACK) bundle
+	$(BIN)/validate-bundle $(DIST)/bundle
+
+release: image bundle $(PLATFORMS:%=$(BIN)/%/croft)
+	$(PACK) archives $(PLATFORMS:%=$(BIN)/%/croft)
 
 test:
 	go test -timeout 30m ./...
+
+test-e2e:
+	go test -tags e2e -count 1 -timeout 15m -v ./test/e2e
+
+bench-pod:
+	go test -tags e2e -run xxx -bench . -benchtime 5x -timeout 15m ./test/bench/pod
+
+test-kubernetes: $(BIN)/kubernetes-$(KUBERNETES)
+	KUBEBUILDER_ASSETS=$</bin go test -timeout 30m ./test/...
+
+$(BIN)/kubernetes-%:
+	micromamba create -y -q -p $@ --override-channels -c conda-forge kubernetes-server=$* kubernetes-client=$* etcd
 
 race:
 	go test -race -timeout 30m $(CONCURRENT)
 
 lint: $(GOLANGCI_LINT)
-	go vet ./...
-	$(GOLANGCI_LINT) run ./...
+	go vet -tags e2e ./...
+	$(GOLANGCI_LINT) run --build-tags e2e ./...
 
 generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/croft/files/crds
@@ -35,6 +75,9 @@ check-generated:
 
 $(BIN)/controller-gen: hack/tools/go.mod
 	go build -C hack/tools -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+$(BIN)/validate-bundle: hack/olm/go.mod hack/olm/main.go
+	go build -C hack/olm -o $@ .
 
 # conda-forge's build arrives in seconds. Building it takes minutes.
 $(BIN)/golangci-lint:

@@ -17,7 +17,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -100,7 +102,12 @@ func Redeem(ctx context.Context, ticket Ticket, key *age.X25519Identity) (Ticket
 	}
 	secrets := clients.CoreV1().Secrets(ticket.Namespace)
 	claim, _ := json.Marshal(corev1.Secret{Immutable: new(true), Data: map[string][]byte{publicKey: []byte(key.Recipient().String())}}) // Plain data cannot fail to encode.
-	slot, err := secrets.Patch(ctx, joinName(ticket.Cluster), types.MergePatchType, claim, metav1.PatchOptions{})
+	var slot *corev1.Secret
+	// A new token can be here before the hub has given its account any rights.
+	err = retry.OnError(wait.Backoff{Steps: 50, Duration: 200 * time.Millisecond}, apierrors.IsForbidden, func() (err error) {
+		slot, err = secrets.Patch(ctx, joinName(ticket.Cluster), types.MergePatchType, claim, metav1.PatchOptions{})
+		return err
+	})
 	if apierrors.IsInvalid(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
 		return Ticket{}, ErrSpent
 	} else if err != nil {

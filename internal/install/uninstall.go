@@ -91,17 +91,23 @@ func (u *uninstaller) unguard(ctx context.Context) error {
 
 // revokeGuarded deletes the webhooks, and the grants that only the namespace guard makes safe. The garbage collector would too, but only after the guard.
 func revokeGuarded(ctx context.Context, c client.Client) error {
-	name := metav1.ObjectMeta{Name: "croft"}
-	err := deleteAll(ctx, c, &registrationv1.MutatingWebhookConfiguration{ObjectMeta: name}, &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: name})
-	if err != nil {
+	if err := deleteWebhooks(ctx, c); err != nil {
 		return err
 	}
 	kinds := append(slices.Clone(bindingKinds), schema.GroupKind{Group: rbacGroup, Kind: "ClusterRole"})
 	// Owners and members keep their roles inside their namespaces.
-	_, err = sweep(ctx, c, kinds, client.HasLabels{croftv1.ManagedForLabel}, func(ref manifest.Ref) bool {
+	_, err := sweep(ctx, c, kinds, client.HasLabels{croftv1.ManagedForLabel}, func(ref manifest.Ref) bool {
 		return ref.Namespace != "" && (!strings.HasPrefix(ref.Name, "croft:tenant:") || !strings.HasSuffix(ref.Name, ":namespace"))
 	})
 	return err
+}
+
+// webhooksName is that of both webhook configurations.
+const webhooksName = "croft"
+
+func deleteWebhooks(ctx context.Context, c client.Client) error {
+	name := metav1.ObjectMeta{Name: webhooksName}
+	return deleteAll(ctx, c, &registrationv1.MutatingWebhookConfiguration{ObjectMeta: name}, &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: name})
 }
 
 func deleteAll(ctx context.Context, c client.Client, objects ...client.Object) error {

@@ -57,6 +57,11 @@ spec:
   - expression: >-
       request.?subResource.orValue('') != 'status' ||
       variables.who == 'system:serviceaccount:' + (variables.instance != '' ? variables.instance : {{ .Release.Namespace | squote }}) + ':croft'
+      {{- if .Values.watchNamespaces }}
+      {{- /* Under OLM several scoped instances handle unlabelled namespaces. One that may run as any account there gains nothing by a pin. */}}
+      || variables.instance == '' && variables.tenant == '' && variables.who.matches('^system:serviceaccount:[^:]+:croft$') &&
+      authorizer.group('').resource('serviceaccounts').namespace(request.namespace).check('impersonate').allowed()
+      {{- end }}
     reason: Forbidden
     messageExpression: variables.who + ' may not write the status of a Sync, which pins its identity; only Croft does'
   - expression: >-
