@@ -26,7 +26,7 @@ var handEditors = []string{
 }
 
 // formerOwners are tools that a Sync takes an object from when it first applies it.
-var formerOwners = []string{"helm", "helm-controller", "kustomize-controller", "argocd-controller", "configsync.gke.io"}
+var formerOwners = []string{"helm", "helm-controller", "kustomize-controller", "argocd-controller", "configsync.gke.io", "croft-install"}
 
 func isHandEdit(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Subresource == "" && slices.Contains(handEditors, entry.Manager)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -35,7 +36,8 @@ func Unthrottled(config *rest.Config) *rest.Config {
 
 // NewClient makes an uncached client.
 func NewClient(config *rest.Config) (client.WithWatch, error) {
-	return client.NewWithWatch(Unthrottled(config), client.Options{Scheme: Scheme})
+	// With no logger of its own, a command that has run for 30 seconds would print a stack trace.
+	return client.NewWithWatch(Unthrottled(config), client.Options{Scheme: Scheme, Log: klog.NewKlogr()})
 }
 
 // Apply server-side applies an object, taking over the fields that it sets.

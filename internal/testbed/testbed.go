@@ -138,6 +138,9 @@ func (b *Bed) StopController(t testing.TB) {
 	Must(t, b.stopController())
 }
 
+// HaltController stops a controller that may have lost its rights, until StartController.
+func (b *Bed) HaltController() { _ = b.stopController() }
+
 // StartController starts the controller, unless it is running.
 func (b *Bed) StartController(t testing.TB) {
 	t.Helper()

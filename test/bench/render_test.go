@@ -19,8 +19,8 @@ import (
 	"github.com/croft-dev/croft/internal/testbed/tool"
 )
 
-// A pool starts this binary as its worker.
-func init() { render.ServeIfWorker() }
+// This binary is also started as a render worker, and as the command.
+func init() { ServeIfChild() }
 
 func renderedApp(name, image string) string {
 	return fmt.Sprintf(`---

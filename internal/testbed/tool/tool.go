@@ -4,6 +4,7 @@ package tool
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,14 +19,23 @@ var packages = map[string]string{"helm": "kubernetes-helm", "sops": "go-sops", "
 // Path finds a program on PATH, or else in the user's cache, which it fills from conda-forge.
 func Path(t testing.TB, program string) string {
 	t.Helper()
+	found, err := Find(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+// Find is Path outside a test.
+func Find(program string) (string, error) {
 	found, err := exec.LookPath(program)
 	if err != nil {
 		found, err = install(program)
 	}
 	if err != nil {
-		t.Fatalf("%s is not on PATH, and cannot be installed with micromamba: %v", program, err)
+		return "", fmt.Errorf("%s is not on PATH, and cannot be installed with micromamba: %w", program, err)
 	}
-	return found
+	return found, nil
 }
 
 func install(program string) (string, error) {

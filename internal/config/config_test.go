@@ -1,0 +1,58 @@
+package config
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/croft-dev/croft/internal/source"
+)
+
+func TestParseNamesWhatIsWrong(t *testing.T) {
+	for text, want := range map[string]string{
+		"defaultServiceAcount: a":                                  `"defaultServiceAcount"`,
+		"DefaultServiceAccount: a":                                 `"DefaultServiceAccount"`,
+		"credentials: [{url: 'https://a.io', secretNam: s}]":       `credentials[0].secretNam"`,
+		"credentials: [{url: 'https://a.io/*', secretName: s}]":    "credentials[0].url",
+		"watchNamespaces: [a]\nwatchNamespaces: [b]":               "already set",
+		"watchNamespaces: [A]":                                     "watchNamespaces[0]",
+		"mirrors: {'https://a.io': /etc}":                          "must be URLs",
+		"workloads: {images: [{from: 'nginx:1', to: b.io/nginx}]}": "workloads.images[0].from",
+		"limits: {renderTimeout: 30}":                              "90s",
+		"limits: {maxFileSize: 64m}":                               "64Mi",
+		"limits: {}\n---\nmirrors: {}":                             "more than one",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want an error with %s", text, err, want)
+		}
+	}
+}
+
+func TestCredentialsFor(t *testing.T) {
+	credentials := Credentials{
+		{URL: "https://git.io", SecretName: "platform"},
+		{URL: "https://git.io/oil", SecretName: "oil", Tenants: []string{"oil"}, Namespaces: []string{}},
+		{URL: "https://git.io/shared/", SecretName: "shared", Tenants: []string{AnyTenant}, Namespaces: []string{"tools"}},
+	}
+	for _, c := range []struct{ address, namespace, tenant, want string }{
+		{"https://git.io/oil/shop", "tools", "", "platform"},
+		{"https://git.io/oil/shop", "oil-prod", "oil", "oil"},
+		{"https://git.io/oil/shop", "gas-prod", "gas", ""},
+		{"https://git.io/oilers/shop", "oil-prod", "oil", ""},
+		{"https://git.io/oil/../gas/shop", "oil-prod", "oil", ""},
+		{"https://git.io/oil/%2e%2e/gas/shop", "oil-prod", "oil", ""},
+		{"https://git.io.example.com/a", "tools", "", ""},
+		{"https://git.io/shared/base", "gas-prod", "gas", "shared"},
+		{"https://git.io/shared/base", "tools", "", "shared"},
+	} {
+		if got, _ := credentials.For(c.address, c.namespace, c.tenant); got.SecretName != c.want {
+			t.Errorf("%+v gets %q", c, got.SecretName)
+		}
+	}
+}
+
+func TestALentSecretServesNoSubmoduleOutsideItsURL(t *testing.T) {
+	lent := source.Location{Address: source.Address{File: "https://git.io/oil/shop"}, Secret: source.Secret{"password": []byte("word")}, LentFor: "https://git.io/oil"}
+	if inside, outside := lent.SecretFor("https://git.io/oil/base"), lent.SecretFor("https://git.io/gas/base"); len(inside) != 1 || len(outside) != 0 {
+		t.Errorf("it offers %d keys inside its URL, and %d outside", len(inside), len(outside))
+	}
+}
