@@ -71,6 +71,10 @@ type TenantRules struct {
 	// +kubebuilder:validation:MaxProperties=32
 	NodeSelector map[string]LabelValue `json:"nodeSelector,omitempty"`
 
+	// NodeLabels are the keys that owners may set, through the proxy, on the nodes of nodeSelector. By default, none.
+	// +optional
+	NodeLabels AllowRule `json:"nodeLabels,omitzero"`
+
 	// Tolerations are added to each Pod, which may have no others. An empty list allows none.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32

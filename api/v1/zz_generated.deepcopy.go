@@ -1477,6 +1477,7 @@ func (in *TenantRules) DeepCopyInto(out *TenantRules) {
 			(*out)[key] = val
 		}
 	}
+	in.NodeLabels.DeepCopyInto(&out.NodeLabels)
 	if in.Tolerations != nil {
 		in, out := &in.Tolerations, &out.Tolerations
 		*out = make([]Toleration, len(*in))

@@ -51,6 +51,33 @@ metrics:
   # A ConfigMap for Grafana's sidecar.
   dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 
+proxy:
+  enabled: false
+  replicas: 1
+  serviceType: ClusterIP
+  # A kubernetes.io/tls Secret with the serving certificate. It is required.
+  tlsSecret: ""
+  # Accept the cluster's client certificates. The proxy may then impersonate anyone.
+  clientCertificates: false
+  # Let owners set the labels of a Tenant's rules.nodeLabels. The proxy may then patch nodes.
+  nodeLabels: false
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+
+dashboard:
+  enabled: false
+  replicas: 1
+  serviceType: ClusterIP
+  # Where browsers reach it, such as https://croft.example.com.
+  url: ""
+  # A kubernetes.io/tls Secret. Without one it speaks HTTP, for an Ingress to stand before.
+  tlsSecret: ""
+  # A Secret with the keys sessionKey, which replicas must share, and clientSecret, for OIDC.
+  secret: ""
+  oidc: {issuer: "", clientID: "", scopes: [email, groups]}
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+
 # For a cluster that has no CNI, DNS or kube-proxy yet.
 hostNetwork: false
 # The default is ClusterFirst, or the node's resolver (Default) on the host's network.

@@ -64,6 +64,7 @@ func NewRoot() *cobra.Command {
 		newRender(),
 		newPush(),
 		newStatus(),
+		newProxy(),
 		newTenant(),
 		newCluster(),
 		newSync(), newSuspend(), newResume(), newApprove(), newRollback(), newHistory(),

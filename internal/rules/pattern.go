@@ -109,3 +109,8 @@ func matches(expression, value string) bool {
 	matched, _ := regexp.MatchString(expression, value)
 	return matched
 }
+
+// Matches reports whether any of the patterns matches a value.
+func Matches(patterns []croftv1.Pattern, value string) bool {
+	return matches(anyOf(patterns, expression, ""), value)
+}

@@ -1038,6 +1038,32 @@ spec:
                             type: object
                         type: object
                     type: object
+                  nodeLabels:
+                    description: NodeLabels are the keys that owners may set, through
+                      the proxy, on the nodes of nodeSelector. By default, none.
+                    properties:
+                      allow:
+                        description: Allow holds patterns. Without it the rule's default
+                          holds, which for most is anything. An empty list allows
+                          nothing.
+                        items:
+                          description: |-
+                            Pattern matches a whole value. It is a glob, in which * stands for any text,
+                            slashes included, or regex: and an RE2 expression.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a pattern is a glob, whose only wildcard is
+                              *, or regex: and an RE2 expression'
+                            rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                          - message: 'a pattern that starts with regex: must go on
+                              with an RE2 expression'
+                            rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                              == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   nodeSelector:
                     additionalProperties:
                       description: LabelValue is the value of a label.
