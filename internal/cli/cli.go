@@ -41,6 +41,9 @@ func Main() int {
 		return int(code)
 	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "croft:", err)
+		if errors.As(err, new(diffFailure)) {
+			return 2
+		}
 		return 1
 	}
 	return 0
@@ -63,7 +66,8 @@ func NewRoot() *cobra.Command {
 		newController(),
 		newRender(),
 		newPush(),
-		newStatus(),
+		newCheck(), newDiff(),
+		newStatus(), newWhy(), newDoctor(),
 		newProxy(),
 		newTenant(),
 		newCluster(),

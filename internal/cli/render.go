@@ -12,6 +12,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/plan"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 )
@@ -21,6 +22,7 @@ const rootUsage = "the root of the source (default: the Git top level, or the ne
 type renderOptions struct {
 	namespace, root, name   string
 	vars, valuesFiles, keys []string
+	clusterName             string
 	verbose                 bool
 	fetcher                 source.Fetcher
 	limits                  render.Limits
@@ -41,6 +43,7 @@ func newRender() *cobra.Command {
 	flags.StringArrayVar(&options.vars, "var", nil, "set a variable, as NAME=VALUE; may be repeated")
 	flags.StringArrayVarP(&options.valuesFiles, "values", "f", nil, "a values file of the source, for a chart; may be repeated")
 	flags.StringArrayVar(&options.keys, "sops-key", nil, "a file with age identities or a PGP private key; may be repeated")
+	flags.StringVar(&options.clusterName, "cluster-name", "", clusterNameUsage)
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "list the files that were passed over")
 	addSourceLimitFlags(flags, &options.fetcher.Limits)
 	addRenderLimitFlags(flags, &options.limits)
@@ -76,7 +79,11 @@ func (o renderOptions) run(command *cobra.Command, path string) error {
 			fmt.Fprintln(command.ErrOrStderr(), "passed over", name)
 		}
 	}
-	return manifest.Print(command.OutOrStdout(), result.Objects)
+	objects, err := plan.Applied(result.Objects, plan.Options{Cluster: o.clusterName})
+	if err != nil {
+		return err
+	}
+	return manifest.Print(command.OutOrStdout(), objects)
 }
 
 func (o renderOptions) request(found folder) (render.Request, error) {

@@ -53,7 +53,7 @@ func await(ctx context.Context, cluster *rest.Config, c client.Client, options O
 	asProbe.Impersonate = rest.ImpersonationConfig{UserName: probeUser}
 	probe, err := kube.NewClient(asProbe)
 	if err == nil {
-		err = kube.Retry(ctx, pollInterval, func() error { return checkWebhooks(ctx, probe) })
+		err = kube.Retry(ctx, pollInterval, func() error { return CheckWebhooks(ctx, probe) })
 	}
 	if err != nil {
 		return fmt.Errorf("waiting for the API server to reach Croft's webhooks, which a firewall may keep it from: %w", err)
@@ -116,8 +116,8 @@ func checkLeader(ctx context.Context, c client.Client, namespace string) error {
 	return errors.New("no running Pod holds the Lease")
 }
 
-// checkWebhooks asks for a namespace as the user whom the webhook always refuses.
-func checkWebhooks(ctx context.Context, probe client.Client) error {
+// CheckWebhooks asks for a namespace as the user whom the webhook always refuses.
+func CheckWebhooks(ctx context.Context, probe client.Client) error {
 	namespace := &corev1.Namespace{}
 	namespace.Name = "croft-probe"
 	err := probe.Create(ctx, namespace, client.DryRunAll)

@@ -1,53 +1,24 @@
-// Package overview reads the Tenants and Syncs that its caller may see, and lays them out.
+// Package overview reads the Tenants, Clusters, Syncs and SyncSets that its caller may see, and lays them out.
 package overview
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
 )
 
-// Overview is the Tenants and Syncs of a cluster.
+// Overview is Croft's objects in a cluster.
 type Overview struct {
-	Tenants []croftv1.Tenant `json:"tenants"`
-	Syncs   []croftv1.Sync   `json:"syncs"`
-}
-
-// Filter narrows an overview. The zero Filter is everything.
-type Filter struct {
-	Namespace string
-	Labels    labels.Selector
-}
-
-// Read lists the Syncs, and the Tenants if the reader may.
-func Read(ctx context.Context, reader client.Reader, filter Filter) (Overview, error) {
-	tenants, syncs := croftv1.TenantList{Items: []croftv1.Tenant{}}, croftv1.SyncList{Items: []croftv1.Sync{}}
-	err := reader.List(ctx, &syncs, &client.ListOptions{Namespace: filter.Namespace, LabelSelector: filter.Labels})
-	if meta.IsNoMatchError(err) {
-		return Overview{}, errors.New("this cluster has no Croft; install it with croft install")
-	} else if err != nil {
-		return Overview{}, err
-	}
-	if err := reader.List(ctx, &tenants, &client.ListOptions{LabelSelector: filter.Labels}); err != nil && !apierrors.IsForbidden(err) {
-		return Overview{}, err
-	}
-	shown := slices.DeleteFunc(tenants.Items, func(tenant croftv1.Tenant) bool {
-		return filter.Namespace != "" && !slices.Contains(tenant.Status.Namespaces, filter.Namespace)
-	})
-	return Overview{Tenants: shown, Syncs: syncs.Items}, nil
+	Tenants  []croftv1.Tenant  `json:"tenants"`
+	Syncs    []croftv1.Sync    `json:"syncs"`
+	SyncSets []croftv1.SyncSet `json:"syncSets"`
+	Clusters []croftv1.Cluster `json:"clusters"`
 }
 
 // Standing is how one Tenant or Sync stands.
@@ -69,7 +40,7 @@ func (o Overview) Standings() []Standing {
 	return standings
 }
 
-// Print writes a table of the Tenants, and a tree of the Syncs.
+// Print writes tables of the Tenants and Clusters, and a tree of the Syncs.
 func (o Overview) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	if len(o.Tenants) > 0 {
@@ -80,7 +51,15 @@ func (o Overview) Print(out io.Writer) error {
 		}
 		fmt.Fprintln(table)
 	}
-	if len(o.Syncs) == 0 {
+	if len(o.Clusters) > 0 {
+		fmt.Fprintln(table, "CLUSTER\tSTATUS\tVERSION\tMESSAGE")
+		for _, cluster := range o.Clusters {
+			outcome, agent := condition.Read(cluster.Status.Conditions, cluster.Generation), cmp.Or(cluster.Status.Agent, &croftv1.AgentReport{})
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cluster.Name, outcome.Reason, Printable(agent.Version), Remark(outcome))
+		}
+		fmt.Fprintln(table)
+	}
+	if len(o.Syncs)+len(o.SyncSets) == 0 {
 		fmt.Fprintln(table, "No Syncs.")
 		return table.Flush()
 	}
@@ -88,7 +67,11 @@ func (o Overview) Print(out io.Writer) error {
 	for _, node := range o.Tree() {
 		sync := node.Sync
 		outcome := condition.Read(sync.Status.Conditions, sync.Generation)
-		fmt.Fprintf(table, "%s%s/%s\t%s\t%d\t%s\t%s\n", node.Branch, sync.Namespace, sync.Name, outcome.Reason, sync.Status.Objects, ShortRevision(sync.Status.Revision), Remark(outcome))
+		name := keyOf(sync)
+		if sync.Spec.Cluster != "" {
+			name += " on " + string(sync.Spec.Cluster)
+		}
+		fmt.Fprintf(table, "%s%s\t%s\t%d\t%s\t%s\n", node.Branch, name, outcome.Reason, sync.Status.Objects, ShortRevision(sync.Status.Revision), Remark(outcome))
 	}
 	return table.Flush()
 }

@@ -1,7 +1,10 @@
 package overview
 
 import (
+	"slices"
+
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 // Node is a Sync in its place in the tree.
@@ -12,11 +15,15 @@ type Node struct {
 	Branch string
 }
 
-// Tree lists the Syncs with each one's children after it.
+// Tree lists the Syncs, and those that stand for SyncSets, with each one's children after it.
 func (o Overview) Tree() []Node {
+	syncs := slices.Clip(o.Syncs)
+	for i := range o.SyncSets {
+		syncs = append(syncs, *syncset.AsSync(&o.SyncSets[i]))
+	}
 	listed, children := map[string]bool{}, map[string][]*croftv1.Sync{}
-	for i := range o.Syncs {
-		sync := &o.Syncs[i]
+	for i := range syncs {
+		sync := &syncs[i]
 		listed[keyOf(sync)] = true
 		if sync.Status.Parent != keyOf(sync) {
 			children[sync.Status.Parent] = append(children[sync.Status.Parent], sync)
@@ -39,14 +46,14 @@ func (o Overview) Tree() []Node {
 			}
 		}
 	}
-	for i := range o.Syncs {
-		if sync := &o.Syncs[i]; !listed[sync.Status.Parent] || sync.Status.Parent == keyOf(sync) {
+	for i := range syncs {
+		if sync := &syncs[i]; !listed[sync.Status.Parent] || sync.Status.Parent == keyOf(sync) {
 			place(Node{Sync: sync}, "")
 		}
 	}
 	// What is left are Syncs that apply each other.
-	for i := range o.Syncs {
-		place(Node{Sync: &o.Syncs[i]}, "")
+	for i := range syncs {
+		place(Node{Sync: &syncs[i]}, "")
 	}
 	return nodes
 }

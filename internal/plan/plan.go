@@ -84,6 +84,19 @@ func (p *Plan) add(object manifest.Object, options Options) error {
 	return nil
 }
 
+// Applied keeps, in their order, the objects that a plan of them would ever apply: ordinary ones and hooks.
+func Applied(objects []manifest.Object, options Options) ([]manifest.Object, error) {
+	p, err := New(objects, options)
+	if err != nil {
+		return nil, err
+	}
+	kept := map[string]bool{}
+	for _, step := range slices.Concat(p.ordinary, p.hooks) {
+		kept[step.Digest] = true
+	}
+	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !kept[object.Digest()] }), nil
+}
+
 // Step finds the step of an ordinary object, or nil.
 func (p *Plan) Step(ref manifest.Ref) *Step { return p.steps[ref] }
 

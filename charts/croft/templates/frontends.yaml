@@ -3,6 +3,7 @@
 {{- $values := index $.Values $name }}
 {{- if $values.enabled }}
 {{- $isProxy := eq $name "proxy" }}
+{{- if $.Values.watchNamespaces }}{{ fail (printf "%s.enabled takes a cluster-wide instance" $name) }}{{ end }}
 {{- if and $isProxy (not $values.tlsSecret) }}{{ fail "proxy.tlsSecret must name a kubernetes.io/tls Secret" }}{{ end }}
 {{- $oidc := $values.oidc | default dict }}
 {{- if and $oidc.issuer (not (and $oidc.clientID $values.url)) }}{{ fail "dashboard.oidc takes clientID, and dashboard.url" }}{{ end }}
@@ -20,8 +21,8 @@ metadata:
   name: croft:{{ $name }}
   labels: {{- include "croft.labels" $ | nindent 4 }}
 rules:
-- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 {{- if $isProxy }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 - {apiGroups: ["*"], resources: ["*"], verbs: [list, watch]}
 {{- if $values.clientCertificates }}
@@ -99,7 +100,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: {{ $name }}
-        image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+        image: {{ printf "%s:%s%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) (empty $.Values.image.digest | ternary "" (print "@" $.Values.image.digest)) | quote }}
         imagePullPolicy: {{ $.Values.image.pullPolicy }}
         args:
         - {{ $name }}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/check"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/walk"
+)
+
+type checkOptions struct {
+	tree                     treeFlags
+	cluster                  *clusterFlags
+	tenant, instance, output string
+	with, vars               []string
+	strict                   bool
+}
+
+func newCheck() *cobra.Command {
+	var options checkOptions
+	command := &cobra.Command{
+		Use: "check [PATH]", Short: "Say what a cluster would refuse of a folder, before the merge", Args: cobra.MaximumNArgs(1),
+		Long: "Render a folder and every Sync that it leads to, and judge the objects by the schemas, policies, rights and quotas that a cluster would.\n" +
+			"It needs no cluster, and exits 1 if anything would be refused.",
+		Example: "  croft check clusters/prod\n  croft check deploy --tenant oil.yaml -o github\n  croft check deploy --tenant oil -n oil-prod",
+		RunE: func(command *cobra.Command, arguments []string) error {
+			return options.run(command, cmp.Or(append(arguments, ".")...))
+		},
+	}
+	options.cluster = addClusterFlags(command, "the namespace of objects that name none (default: the tenant's first, or default)")
+	flags := command.Flags()
+	options.tree.add(flags)
+	flags.StringVar(&options.tenant, "tenant", "", "check as this tenant's Sync: a file that holds the Tenant, or its name in the cluster")
+	flags.StringArrayVar(&options.with, "with", nil, "a file of objects that the cluster has already, such as CRDs, classes and Clusters; may be repeated")
+	flags.StringArrayVar(&options.vars, "var", nil, "set a variable of the first Sync, as NAME=VALUE; may be repeated")
+	flags.StringVar(&options.instance, "instance-namespace", "", "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")")
+	flags.StringVarP(&options.output, "output", "o", "text", "text, json, yaml, sarif or github")
+	flags.BoolVar(&options.strict, "strict", false, "exit 1 on warnings too")
+	return command
+}
+
+func (o *checkOptions) run(command *cobra.Command, path string) error {
+	ctx := command.Context()
+	if !slices.Contains([]string{"text", "json", "yaml", "sarif", "github"}, o.output) {
+		return fmt.Errorf("there is no output format %q; choose text, json, yaml, sarif or github", o.output)
+	}
+	found, err := findFolder(path, o.tree.root)
+	if err != nil {
+		return err
+	}
+	report, err := o.check(ctx, found)
+	if err != nil {
+		return err
+	}
+	if err := o.print(ctx, command.OutOrStdout(), found, report); err != nil {
+		return err
+	}
+	if fmt.Fprintln(command.ErrOrStderr(), report.Summary()); report.Count(check.Error) > 0 || o.strict && report.Count(check.Warning) > 0 {
+		return exitError(1)
+	}
+	return nil
+}
+
+func (o *checkOptions) check(ctx context.Context, found folder) (report check.Report, err error) {
+	instance, err := config.Locate(ctx, nil, o.instance, "")
+	if err != nil {
+		return report, err
+	}
+	request, err := renderOptions{vars: o.vars}.request(found)
+	if err != nil {
+		return report, err
+	}
+	root := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: instance.Namespace.Value, Name: found.name}}
+	root.Spec.Source.Path, root.Spec.RenderSpec = croftv1.SourcePath(found.path), request.Spec
+	root.Spec.TargetNamespace = croftv1.DNSLabel(o.cluster.namespaceOr(metav1.NamespaceDefault))
+	given, err := readObjects(o.with...)
+	if err != nil {
+		return report, err
+	}
+	walker := &walk.Walker{Instance: identity.Instance{Namespace: root.Namespace}, World: walk.NewWorld(given...)}
+	if o.tenant != "" {
+		if err := o.enterTenant(ctx, walker.World, root); err != nil {
+			return report, fmt.Errorf("--tenant: %w", err)
+		}
+	}
+	units, err := o.tree.walk(ctx, found, walker, root)
+	if err != nil {
+		return report, err
+	}
+	var settings config.Config
+	ref := manifest.Ref{Kind: "ConfigMap", Namespace: instance.Namespace.Value, Name: instance.ConfigMap.Value}
+	if object, has := walker.World.Objects[ref]; has {
+		if settings, err = check.Settings(object); err != nil {
+			return report, err
+		}
+	}
+	return check.Run(ctx, units, check.Options{Instance: instance.Namespace.Value, Tenancy: settings.Tenancy, World: walker.World, Files: walker.Tree.View()})
+}
+
+// enterTenant adds a Tenant to the world, and moves the first Sync into one of its namespaces.
+func (o *checkOptions) enterTenant(ctx context.Context, world *walk.World, root *croftv1.Sync) error {
+	objects, err := o.tenantObjects(ctx)
+	if err != nil {
+		return err
+	}
+	var tenants []*croftv1.Tenant
+	for _, object := range objects {
+		if world.Add(object, ""); object.GroupKind() == manifest.TenantKind {
+			tenants = append(tenants, world.Tenant(object.Name))
+		}
+	}
+	if len(tenants) != 1 || tenants[0] == nil {
+		return fmt.Errorf("%s must hold one valid Tenant; give any others with --with", o.tenant)
+	}
+	tenant := tenants[0]
+	root.Namespace = o.cluster.namespaceOr(cmp.Or(string(cmp.Or(tenant.Spec.Namespaces.Names...)), cmp.Or(tenant.Status.Namespaces...), tenant.Name))
+	if root.Spec.TargetNamespace = ""; world.TenantOf(root.Namespace) != tenant.Name {
+		return fmt.Errorf("namespace %s is not one of tenant %s's", root.Namespace, tenant.Name)
+	}
+	return nil
+}
+
+func (o *checkOptions) tenantObjects(ctx context.Context) ([]manifest.Object, error) {
+	if info, err := os.Stat(o.tenant); err == nil && !info.IsDir() || strings.ContainsAny(o.tenant, "./") {
+		return readObjects(o.tenant)
+	}
+	reader, err := o.cluster.client()
+	if err != nil {
+		return nil, fmt.Errorf("%s is no file, and %w", o.tenant, err)
+	}
+	return check.FromCluster(ctx, reader, o.tenant)
+}
+
+func readObjects(files ...string) (objects []manifest.Object, err error) {
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		more, err := manifest.Parse(file, text)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
+	return manifest.Place(objects, metav1.NamespaceDefault, manifest.BuiltinScopes)
+}
+
+// print names files from the working directory, or for a forge from the top of the repository.
+func (o *checkOptions) print(ctx context.Context, out io.Writer, found folder, report check.Report) error {
+	base, _ := realFolder(".")
+	if o.output == "sarif" || o.output == "github" {
+		base = cmp.Or(askGit(ctx, found.root, "rev-parse", "--show-toplevel"), found.root)
+	}
+	for i := range report.Findings {
+		file := &report.Findings[i].File
+		*file = filepath.Join(found.root, *file)
+		if relative, err := filepath.Rel(base, *file); err == nil && !strings.HasPrefix(relative, "../../..") {
+			*file = filepath.ToSlash(relative)
+		}
+	}
+	switch o.output {
+	case "sarif":
+		return report.SARIF(out)
+	case "github":
+		return report.GitHub(out)
+	}
+	return printAs(out, o.output, report, report.Text)
+}

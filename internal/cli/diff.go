@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/diff"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/overview"
+	"github.com/croft-dev/croft/internal/source"
+	"github.com/croft-dev/croft/internal/walk"
+)
+
+// diffFailure ends croft diff with 2, since 1 means that there are differences.
+type diffFailure struct{ error }
+
+type diffOptions struct {
+	tree                   treeFlags
+	cluster                *clusterFlags
+	sync, instance, output string
+}
+
+func newDiff() *cobra.Command {
+	var options diffOptions
+	command := &cobra.Command{
+		Use: "diff [PATH]", Short: "Show what merging the working tree would change in the cluster",
+		Long: "Render the Syncs of a folder from the working tree, and dry-run them on the cluster, each as its own identity.\n" +
+			"It exits 0 with no differences, 1 with some, and 2 on an error or a refusal.",
+		Example: "  croft diff\n  croft diff deploy/prod --sync oil-prod/shop\n  croft diff -o markdown > comment.md",
+		RunE: func(command *cobra.Command, arguments []string) error {
+			code, err := options.run(command, arguments)
+			if err != nil {
+				return diffFailure{err}
+			} else if code != 0 {
+				return code
+			}
+			return nil
+		},
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return diffFailure{fmt.Errorf("%w; see croft diff --help", err)}
+	})
+	options.cluster = addClusterFlags(command, "look for the Sync in this namespace only")
+	options.tree.add(command.Flags())
+	command.Flags().StringVar(&options.sync, "sync", "", "the Sync to compare, as NAME or NAMESPACE/NAME (default: those whose source is PATH)")
+	command.Flags().StringVar(&options.instance, "instance-namespace", "", instanceNamespaceUsage)
+	command.Flags().StringVarP(&options.output, "output", "o", "text", "text, markdown, json or yaml")
+	return command
+}
+
+func (o *diffOptions) run(command *cobra.Command, arguments []string) (code exitError, err error) {
+	if !slices.Contains([]string{"text", "markdown", "json", "yaml"}, o.output) {
+		return 0, fmt.Errorf("there is no output format %q; choose text, markdown, json or yaml", o.output)
+	} else if len(arguments) > 1 {
+		return 0, fmt.Errorf("give one folder, not %d", len(arguments))
+	}
+	found, err := findFolder(cmp.Or(append(arguments, ".")...), o.tree.root)
+	if err != nil {
+		return 0, err
+	}
+	result, err := o.compare(command.Context(), found)
+	if err != nil {
+		return 0, err
+	}
+	if o.output == "markdown" {
+		err = result.Markdown(command.OutOrStdout())
+	} else {
+		err = printAs(command.OutOrStdout(), o.output, result, result.Text)
+	}
+	for _, line := range append(result.Notes, result.Summary()) {
+		fmt.Fprintln(command.ErrOrStderr(), overview.Printable(line))
+	}
+	return exitError(min(len(result.Changes), 1) + min(result.Count(diff.Refused), 1)), err
+}
+
+func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Result, err error) {
+	connection, err := o.cluster.config()
+	if err != nil {
+		return result, err
+	}
+	reader, err := kube.NewClient(connection)
+	if err != nil {
+		return result, err
+	}
+	seen, err := overview.Read(ctx, reader, overview.Filter{})
+	if apierrors.IsForbidden(err) {
+		namespace, _ := o.cluster.namespace() // The kubeconfig has been read already.
+		seen, err = overview.ReadOwn(ctx, reader, nil, namespace)
+	}
+	if err != nil {
+		return result, err
+	}
+	roots, urls, err := o.roots(ctx, reader, found, seen)
+	if err != nil {
+		return result, err
+	}
+	instance, err := config.Locate(ctx, reader, cmp.Or(o.instance, roots[0].Labels[croftv1.AppliedByLabel]), "")
+	if err != nil {
+		return result, err
+	}
+	cluster, err := diff.Connect(ctx, connection, instance.Namespace.Value)
+	if err != nil {
+		return result, err
+	}
+	settings, _ := config.Inspect(ctx, reader, instance) // A tenant may not read them, and its Syncs need none.
+	walker := &walk.Walker{World: walk.NewWorld(), Live: cluster, URLs: urls}
+	walker.Instance = identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: settings.Config.DefaultServiceAccount}
+	walker.World.Tenants, walker.World.Clusters = seen.Tenants, seen.Clusters
+	units, err := o.tree.walk(ctx, found, walker, roots...)
+	if err != nil {
+		return result, err
+	}
+	return cluster.Compare(ctx, units, walker.World)
+}
+
+// roots finds the topmost Syncs that read a folder of this repository, and the URLs by which they do.
+func (o *diffOptions) roots(ctx context.Context, reader client.Reader, found folder, seen overview.Overview) (roots []*croftv1.Sync, urls []string, err error) {
+	remotes := append(remotesOf(ctx, found.root), workingTreeURL)
+	var ours, byPath []*croftv1.Sync
+	urlOf, covered := map[string]string{}, map[string]bool{}
+	for _, node := range seen.Tree() {
+		sync, key := node.Sync, node.Sync.Namespace+"/"+node.Sync.Name
+		location, own := source.Locate(sync.Spec.Source)
+		if urlOf[key] = location.URL(); !own {
+			urlOf[key] = urlOf[sync.Status.Parent]
+		}
+		path, url := source.Clean(string(sync.Spec.Source.Path)), urlOf[key]
+		within := found.path == "." || strings.HasPrefix(path+"/", found.path+"/")
+		if covered[key] = covered[sync.Status.Parent]; covered[key] || strings.Contains(sync.Name, ":") || o.cluster.namespaceOr(sync.Namespace) != sync.Namespace {
+			continue
+		}
+		// A tenant may not read the parent from which its Sync inherits.
+		if within && slices.ContainsFunc(remotes, func(remote string) bool { return walk.SameRepository(remote, url) }) || within && url == "" && found.has(path) {
+			ours, covered[key] = append(ours, sync), true
+		} else if path == found.path && location.Chart == nil {
+			byPath = append(byPath, sync)
+		}
+	}
+	switch {
+	case o.sync != "":
+		sync, err := findSync(ctx, o.cluster, reader, o.sync)
+		if roots = []*croftv1.Sync{sync}; err != nil {
+			return nil, nil, err
+		}
+	case len(ours) > 0:
+		roots = ours
+	case len(byPath) == 1 && len(remotes) == 1:
+		roots = byPath
+	default:
+		var names []string
+		for _, sync := range byPath {
+			names = append(names, sync.Namespace+"/"+sync.Name)
+		}
+		return nil, nil, fmt.Errorf("no Sync that you can see is known to read %q of this repository; name one with --sync (with that path: %s)", found.path, cmp.Or(condition.Summary(names), "none"))
+	}
+	for _, root := range roots {
+		urls = append(urls, urlOf[root.Namespace+"/"+root.Name])
+	}
+	return roots, urls, nil
+}
+
+func (f folder) has(path string) bool {
+	_, err := realFolder(f.root + "/" + path)
+	return err == nil
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/source"
+	"github.com/croft-dev/croft/internal/syncset"
+	"github.com/croft-dev/croft/internal/walk"
+	"github.com/croft-dev/croft/internal/why"
+)
+
+type whyOptions struct {
+	cluster        *clusterFlags
+	groups         []string
+	output, wanted string
+}
+
+func newWhy() *cobra.Command {
+	var options whyOptions
+	command := &cobra.Command{
+		Use: "why KIND NAME", Short: "Explain a namespace, a subject, a Sync or any object", Args: cobra.RangeArgs(1, 2),
+		Long: "Explain a namespace (why it is a member, or is not); a user, group, serviceaccount or me (what it owns, and whether it may create\n" +
+			"and apply a namespace); a sync, syncset, tenant or cluster (down to the root cause); or any other object (which Sync, commit and file).",
+		Example: "  croft why namespace oil-dev\n  croft why user ann --group oil-devs --create oil-test\n  croft why serviceaccount flux-system/oil\n" +
+			"  croft why sync oil-prod/shop\n  croft why deploy/web -n oil-prod",
+		RunE: func(command *cobra.Command, arguments []string) error {
+			answer, err := options.ask(command.Context(), strings.Join(arguments, "/"))
+			if err != nil {
+				return err
+			}
+			return printAs(command.OutOrStdout(), options.output, answer, answer.Print)
+		},
+	}
+	options.cluster = addClusterFlags(command, "the object's namespace")
+	command.Flags().StringArrayVar(&options.groups, "group", nil, "a group that the user is in; may be repeated")
+	command.Flags().StringVar(&options.wanted, "create", "", "the namespace that the subject would create (default: one with its tenant's prefix)")
+	command.Flags().StringVarP(&options.output, "output", "o", "", "json or yaml")
+	return command
+}
+
+func (o whyOptions) ask(ctx context.Context, question string) (answer why.Answer, err error) {
+	kind, whole, _ := strings.Cut(question, "/")
+	if kind = strings.ToLower(kind); whole == "" && kind != "me" {
+		return answer, errors.New("give a kind and a name, as in: croft why namespace oil-dev")
+	}
+	asker := why.Asker{Trace: traceInWorkingTree}
+	if asker.Config, err = o.cluster.config(); err != nil {
+		return answer, err
+	}
+	if asker.Client, err = kube.NewClient(asker.Config); err != nil {
+		return answer, err
+	}
+	instance, err := config.Locate(ctx, asker.Client, "", "")
+	if asker.Instance = instance.Namespace.Value; err != nil {
+		return answer, err
+	}
+	namespace, name, qualified := strings.Cut(whole, "/")
+	if !qualified {
+		name = whole
+		if namespace, err = o.cluster.namespace(); err != nil {
+			return answer, err
+		}
+	}
+	switch kind {
+	case "namespace", "namespaces", "ns":
+		return asker.Namespace(ctx, whole)
+	case "tenant", "tenants":
+		return asker.Tenant(ctx, whole)
+	case "cluster", "clusters":
+		return asker.Cluster(ctx, whole)
+	case "sync", "syncs":
+		return asker.Sync(ctx, namespace+"/"+name)
+	case "syncset", "syncsets":
+		return asker.Sync(ctx, namespace+"/"+syncset.Prefix+name)
+	case "me":
+		return asker.Subject(ctx, croftv1.Subject{}, nil, o.wanted)
+	case "user":
+		return asker.Subject(ctx, croftv1.Subject{Kind: croftv1.UserKind, Name: whole}, o.groups, o.wanted)
+	case "group":
+		return asker.Subject(ctx, croftv1.Subject{Kind: croftv1.GroupKind, Name: whole}, o.groups, o.wanted)
+	case "serviceaccount", "sa":
+		return asker.Subject(ctx, croftv1.Subject{Kind: croftv1.ServiceAccountKind, Namespace: croftv1.DNSLabel(namespace), Name: name}, nil, o.wanted)
+	}
+	return asker.Object(ctx, kind, namespace, name)
+}
+
+// traceInWorkingTree renders a Sync from the repository around the working directory, if that has the Sync's folder.
+func traceInWorkingTree(ctx context.Context, sync *croftv1.Sync, ref manifest.Ref) (manifest.Origin, bool) {
+	found, err := findFolder(".", "")
+	if err != nil || askGit(ctx, found.root, "rev-parse", "--git-dir") == "" {
+		return manifest.Origin{}, false
+	}
+	flags := treeFlags{offline: true, limits: render.DefaultLimits, fetcher: source.Fetcher{Limits: source.DefaultLimits}}
+	units, err := flags.walk(ctx, found, &walk.Walker{World: walk.NewWorld()}, sync)
+	if err != nil || units[0].Plan == nil || units[0].Plan.Step(ref) == nil {
+		return manifest.Origin{}, false
+	}
+	return units[0].Plan.Step(ref).Origin, true
+}
