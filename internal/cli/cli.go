@@ -68,7 +68,7 @@ func NewRoot() *cobra.Command {
 		newPush(),
 		newCheck(), newDiff(),
 		newStatus(), newWhy(), newDoctor(),
-		newProxy(),
+		newProxy(), newDashboard(),
 		newTenant(),
 		newCluster(),
 		newSync(), newSuspend(), newResume(), newApprove(), newRollback(), newHistory(),

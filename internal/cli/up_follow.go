@@ -43,7 +43,7 @@ func (o upOptions) follow(ctx context.Context, box *sandbox.Sandbox, admin clien
 		if shown || !ready && time.Since(changed) < patience(standings) && time.Since(began) < o.timeout {
 			continue
 		}
-		if err := o.showTour(box, seen); err != nil {
+		if err := o.showTour(ctx, box, seen); err != nil {
 			return err
 		}
 		if shown = true; o.once && ready {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -16,7 +17,7 @@ import (
 )
 
 // showTour prints what there is, the kubeconfigs that lead to it, and things to try.
-func (o upOptions) showTour(box *sandbox.Sandbox, seen overview.Overview) error {
+func (o upOptions) showTour(ctx context.Context, box *sandbox.Sandbox, seen overview.Overview) error {
 	fmt.Fprintln(o.out)
 	if err := seen.Print(o.out); err != nil {
 		return err
@@ -46,6 +47,9 @@ func (o upOptions) showTour(box *sandbox.Sandbox, seen overview.Overview) error 
 	if o.once {
 		fmt.Fprintln(table, "\nThe cluster stops now. Leave out --once to keep it running and try it.")
 		return table.Flush()
+	}
+	if err := showDashboard(ctx, table, box, seen); err != nil {
+		return err
 	}
 	fmt.Fprintf(table, "\nThings to try:\n  kubectl --kubeconfig %s get croft -A\t# the Tenants and Syncs\n", shellWord(box.Kubeconfig()))
 	for _, line := range asOwner {

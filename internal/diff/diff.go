@@ -59,11 +59,16 @@ type comparison struct {
 	units  map[string]*walk.Unit
 	// coming holds the objects that would be created.
 	coming map[manifest.Ref]bool
+	// leaving holds the Syncs that would be pruned.
+	leaving map[string]bool
 }
 
 // Compare says what applying the units would change.
 func (c *Cluster) Compare(ctx context.Context, units []*walk.Unit, world *walk.World) (Result, error) {
-	run := &comparison{Cluster: c, Result: Result{Changes: []Change{}}, world: world, wanted: map[manifest.Ref]*walk.Unit{}, units: map[string]*walk.Unit{}, coming: map[manifest.Ref]bool{}}
+	run := &comparison{
+		Cluster: c, Result: Result{Changes: []Change{}}, world: world,
+		wanted: map[manifest.Ref]*walk.Unit{}, units: map[string]*walk.Unit{}, coming: map[manifest.Ref]bool{}, leaving: map[string]bool{},
+	}
 	for _, unit := range slices.Backward(units) {
 		if run.units[unit.Key()] = unit; unit.Cluster == "" {
 			for _, step := range unit.Steps() {
@@ -145,7 +150,6 @@ func (c *comparison) compare(ctx context.Context, unit *walk.Unit) error {
 
 func (c *comparison) changeOf(ctx context.Context, unit *walk.Unit, step *plan.Step, preview apply.Preview) Change {
 	change := Change{Action: Update, Object: step.Ref.String(), Sync: unit.Key(), File: step.Origin.String()}
-	other := c.units[preview.Holder]
 	switch {
 	case c.wanted[step.Ref] != unit:
 		change.Action, change.Remark = Refused, "Sync "+c.wanted[step.Ref].Key()+" applies it too; remove it from one of the two"
@@ -158,7 +162,7 @@ func (c *comparison) changeOf(ctx context.Context, unit *walk.Unit, step *plan.S
 		return change
 	case preview.After == nil:
 		return change
-	case preview.Holder != "" && preview.Holder != unit.Key() && other != nil:
+	case preview.Holder != "" && preview.Holder != unit.Key() && (c.units[preview.Holder] != nil || c.leaving[preview.Holder]):
 		change.Remark = "it moves here from Sync " + preview.Holder
 	case preview.Holder != "" && preview.Holder != unit.Key():
 		change.Remark = "Sync " + preview.Holder + " has applied it, and keeps it for as long as its own files hold it"

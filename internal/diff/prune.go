@@ -48,7 +48,6 @@ func childKey(ref manifest.Ref) string {
 type removal struct {
 	deletes plan.Deletes
 	changes []Change
-	visited map[string]bool
 }
 
 // prune adds a unit's deletes, which are held together or not at all.
@@ -58,7 +57,7 @@ func (c *comparison) prune(ctx context.Context, unit *walk.Unit, held holdings) 
 	}
 	held.inventory = maps.Clone(held.inventory)
 	held.inventory.Release(unit.Plan)
-	found := &removal{visited: map[string]bool{unit.Key(): true}}
+	found := &removal{}
 	if err := c.remove(ctx, found, held, held.inventory.Surplus(unit.Plan, held.release+1), apply.OnPrune, unit.Secrets); err != nil || len(found.changes) == 0 {
 		return err
 	}
@@ -96,7 +95,7 @@ func (c *comparison) remove(ctx context.Context, found *removal, held holdings, 
 		}
 		found.deletes = append(found.deletes, plan.Doom{Entry: entry, Removal: fate})
 		found.changes = append(found.changes, Change{Action: Delete, Object: entry.Ref.String(), Sync: key, Diff: Unified(live, nil, secrets...)})
-		if plan.IsChild(entry.GroupKind()) && !found.visited[childKey(entry.Ref)] {
+		if plan.IsChild(entry.GroupKind()) && !c.leaving[childKey(entry.Ref)] {
 			if err := c.removeChild(ctx, found, entry, secrets); err != nil {
 				return err
 			}
@@ -107,7 +106,7 @@ func (c *comparison) remove(ctx context.Context, found *removal, held holdings, 
 
 // removeChild adds the objects of a Sync that is pruned, which go with it.
 func (c *comparison) removeChild(ctx context.Context, found *removal, entry plan.Entry, secrets []string) error {
-	found.visited[childKey(entry.Ref)] = true
+	c.leaving[childKey(entry.Ref)] = true
 	child, err := c.holdings(ctx, childKey(entry.Ref))
 	if err != nil || child.live == nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -140,20 +141,24 @@ func (s *Sandbox) startEtcd() (url string, err error) {
 	return url, s.group.start(s.Binaries["etcd"], args...)
 }
 
+// FlagsVariable names the environment variable that holds more flags for kube-apiserver.
+const FlagsVariable = "CROFT_APISERVER_FLAGS"
+
 func (s *Sandbox) startAPIServer(ctx context.Context, admin kubernetes.Interface, port string) error {
 	etcd, err := s.startEtcd()
 	if err != nil {
 		return err
 	}
-	err = s.group.start(s.Binaries["kube-apiserver"],
-		"--etcd-servers="+etcd, "--etcd-cafile="+s.pkiFile("ca.crt"),
-		"--etcd-certfile="+s.pkiFile("etcd-client.crt"), "--etcd-keyfile="+s.pkiFile("etcd-client.key"),
-		"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+port, "--endpoint-reconciler-type=none",
-		"--tls-cert-file="+s.pkiFile("server.crt"), "--tls-private-key-file="+s.pkiFile("server.key"),
-		"--client-ca-file="+s.pkiFile("ca.crt"), "--authorization-mode=RBAC", "--allow-privileged",
+	err = s.group.start(s.Binaries["kube-apiserver"], append([]string{
+		"--etcd-servers=" + etcd, "--etcd-cafile=" + s.pkiFile("ca.crt"),
+		"--etcd-certfile=" + s.pkiFile("etcd-client.crt"), "--etcd-keyfile=" + s.pkiFile("etcd-client.key"),
+		"--bind-address=" + loopback, "--advertise-address=" + loopback, "--secure-port=" + port, "--endpoint-reconciler-type=none",
+		"--tls-cert-file=" + s.pkiFile("server.crt"), "--tls-private-key-file=" + s.pkiFile("server.key"),
+		"--client-ca-file=" + s.pkiFile("ca.crt"), "--authorization-mode=RBAC", "--allow-privileged",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.96.0.0/16",
-		"--service-account-key-file="+s.pkiFile("tokens.key"), "--service-account-signing-key-file="+s.pkiFile("tokens.key"),
-		"--kubelet-preferred-address-types=InternalIP")
+		"--service-account-key-file=" + s.pkiFile("tokens.key"), "--service-account-signing-key-file=" + s.pkiFile("tokens.key"),
+		"--kubelet-preferred-address-types=InternalIP",
+	}, strings.Fields(os.Getenv(FlagsVariable))...)...)
 	if err != nil {
 		return err
 	}

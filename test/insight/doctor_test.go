@@ -26,11 +26,11 @@ func TestDoctor(t *testing.T) {
 		t.Helper()
 		Eventually(t, func() error {
 			result := bed.Croft(t, "doctor")
-			if text := regexp.MustCompile(` +`).ReplaceAllString(result.Stdout+result.Stderr, " "); result.Code != code || code == 0 && strings.Contains(text, " warning ") {
+			text := regexp.MustCompile(` +`).ReplaceAllString(result.Stdout+result.Stderr, " ")
+			if result.Code != code || code == 0 && strings.Contains(text, " warning ") {
 				return fmt.Errorf("exit code %d: %s", result.Code, text)
-			} else {
-				return Mentions(text, parts...)
 			}
+			return Mentions(text, parts...)
 		})
 	}
 	examine(0, "namespace "+Namespace+" annotation", "defaultServiceAccount default default", "policies ok", "webhooks ok", "scope ok")

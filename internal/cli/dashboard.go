@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"github.com/croft-dev/croft/internal/access"
+	"github.com/croft-dev/croft/internal/install"
+	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/web"
+)
+
+type dashboardOptions struct {
+	web.Options
+	cluster *clusterFlags
+	listen  listenFlags
+	link    bool
+	caFile  string
+}
+
+func newDashboard() *cobra.Command {
+	var options dashboardOptions
+	command := &cobra.Command{
+		Use: "dashboard", Short: "Serve the dashboard, which reads and acts as each viewer", Args: cobra.NoArgs,
+		Long: "Serve the dashboard, which reads and acts as each viewer.\n" +
+			"$CROFT_SESSION_KEY seals the sessions, and replicas must share it. $CROFT_OIDC_CLIENT_SECRET is the OIDC client's secret.",
+		Example: "  croft dashboard --link\n  croft dashboard --address :8080 --url https://croft.example.com --oidc-issuer https://id.example.com --oidc-client-id kubernetes",
+		RunE:    func(command *cobra.Command, _ []string) error { return options.run(command) },
+	}
+	options.cluster = addClusterFlags(command, instanceNamespaceUsage)
+	flags := command.Flags()
+	options.listen.add(flags, "127.0.0.1:8080")
+	flags.BoolVar(&options.link, "link", false, "print a link that signs in with your kubeconfig's credentials; on loopback only")
+	flags.StringVar(&options.URL, "url", "", "where browsers reach it (default: the address)")
+	flags.StringVar(&options.OIDC.Issuer, "oidc-issuer", "", "an issuer whose ID tokens the API server accepts")
+	flags.StringVar(&options.OIDC.ClientID, "oidc-client-id", "", "a client id that the API server accepts as an audience")
+	flags.StringSliceVar(&options.OIDC.Scopes, "oidc-scopes", []string{"email", "groups"}, "the scopes to ask for, besides openid")
+	flags.StringVar(&options.caFile, "oidc-ca-file", "", "the authorities of a private issuer")
+	return command
+}
+
+func (o *dashboardOptions) run(command *cobra.Command) error {
+	ctx := command.Context()
+	logTo(command.ErrOrStderr())
+	config, err := o.cluster.config()
+	if err != nil {
+		return err
+	}
+	listener, secure, err := o.listen.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if o.link && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return errors.New("--link lends your credentials, so it takes an --address on loopback")
+	}
+	address := "http://" + listener.Addr().String()
+	if secure != nil {
+		address = "https://" + listener.Addr().String()
+	}
+	o.URL = cmp.Or(o.URL, address)
+	server, err := o.server(ctx, config)
+	if err != nil {
+		return err
+	}
+	if o.link {
+		address += server.Invite(config)
+	}
+	fmt.Fprintln(command.OutOrStdout(), "Serving on", address)
+	return serve(ctx, listener, secure, server)
+}
+
+func (o *dashboardOptions) server(ctx context.Context, config *rest.Config) (*web.Server, error) {
+	reader, err := kube.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	instance, err := o.cluster.instance(ctx, reader)
+	if err != nil {
+		return nil, err
+	}
+	o.Instance, o.SessionKey, o.OIDC.ClientSecret = instance.Namespace.Value, os.Getenv("CROFT_SESSION_KEY"), os.Getenv("CROFT_OIDC_CLIENT_SECRET")
+	if o.caFile != "" {
+		if o.OIDC.CA, err = os.ReadFile(o.caFile); err != nil {
+			return nil, fmt.Errorf("--oidc-ca-file: %w", err)
+		}
+	}
+	// Whoever runs it for themselves may have no right to follow RBAC.
+	if !o.link {
+		if o.Index, err = access.NewIndex(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	return web.New(ctx, config, o.Options)
+}
+
+// serveDashboard serves a sandbox's dashboard on loopback until ctx ends. It gives a function that makes links to it.
+func serveDashboard(ctx context.Context, admin *rest.Config) (link func(*rest.Config) string, err error) {
+	server, err := web.New(ctx, admin, web.Options{Instance: install.DefaultNamespace})
+	if err != nil {
+		return nil, err
+	}
+	listener, _, err := (&listenFlags{address: "127.0.0.1:0"}).listen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	go func() { _ = serve(ctx, listener, nil, server) }() // The cluster is of use without it.
+	return func(viewer *rest.Config) string { return "http://" + listener.Addr().String() + server.Invite(viewer) }, nil
+}

@@ -1,0 +1,110 @@
+package bench_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	. "github.com/croft-dev/croft/internal/testbed"
+)
+
+// BenchmarkCheck runs croft check on 10 tenants with rules and quotas, and 100 Syncs of 10 objects each. Half of them are overlays.
+func BenchmarkCheck(b *testing.B) {
+	croft, dir, files := buildCroft(b), b.TempDir(), Files{".croft-root": ""}
+	for i := range 100 {
+		tenant, folder := fmt.Sprint("t", i/10), fmt.Sprint("apps/a", i)
+		files["root/"+tenant+".yaml"] = fmt.Sprintf("apiVersion: croft.dev/v1\nkind: Tenant\nmetadata: {name: %[1]s}\nspec:\n  namespaces: {names: [%[1]s]}\n%s", tenant, ruledSpec)
+		files[fmt.Sprint("root/s", i, ".yaml")] = fmt.Sprintf("{apiVersion: croft.dev/v1, kind: Sync, metadata: {name: a%d, namespace: %s}, spec: {source: {path: %s}}}", i, tenant, folder)
+		for j := range 5 {
+			files[folder+"/all.yaml"] += fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {selector: {matchLabels: {app: %[1]s}},
+  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: web, image: "quay.io/oil/web:1", ports: [{containerPort: 80}]}]}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: %[1]s}, spec: {selector: {app: %[1]s}, ports: [{port: 80}]}}
+`, fmt.Sprint("a", i, "-", j))
+		}
+		if i%2 == 0 {
+			files[folder+"/kustomization.yaml"] = "{resources: [all.yaml], commonAnnotations: {team: a}}"
+		}
+	}
+	files.Write(b, dir)
+	var samples []time.Duration
+	for b.Loop() {
+		samples = append(samples, timed(func() {
+			Run(b, exec.Command(croft, "check", dir+"/root")).Want(b, 0, "1110 objects of 101 Syncs: 0 errors")
+		}))
+	}
+	b.ReportMetric(medianMillis(samples), "median-ms")
+}
+
+func timeGet(b *testing.B, client *http.Client, address string) (took time.Duration, body string) {
+	took = timed(func() {
+		response, err := client.Get(address)
+		Must(b, err)
+		defer response.Body.Close()
+		data, err := io.ReadAll(response.Body)
+		Must(b, err)
+		body = string(data)
+		Must(b, Equal("the status", response.StatusCode, http.StatusOK))
+	})
+	return took, body
+}
+
+// BenchmarkProxy lists one tenant's namespaces among 1,000 tenants: as its owner through the proxy, and by label as an admin without it.
+func BenchmarkProxy(b *testing.B) {
+	bed := New(b)
+	for from := 0; from < 1000; from += 50 {
+		addTenants(b, bed, from, from+50, "")
+	}
+	config := bed.StartProxy(b)
+	owner, err := bed.ConfigFor("t500")
+	Must(b, err)
+	config.CertData, config.KeyData = owner.CertData, owner.KeyData
+	proxied, err := rest.HTTPClientFor(config)
+	Must(b, err)
+	direct, err := rest.HTTPClientFor(bed.Admin)
+	Must(b, err)
+	var through, without []time.Duration
+	for b.Loop() {
+		took, body := timeGet(b, proxied, config.Host+"/api/v1/namespaces?limit=500")
+		Must(b, Equal("the namespaces listed", strings.Count(body, `"kubernetes.io/metadata.name":"t`), 1))
+		through = append(through, took)
+		took, _ = timeGet(b, direct, bed.Admin.Host+"/api/v1/namespaces?limit=500&labelSelector=croft.dev/tenant=t500")
+		without = append(without, took)
+	}
+	b.ReportMetric(medianMillis(through), "proxy-ms")
+	b.ReportMetric(medianMillis(without), "direct-ms")
+}
+
+// BenchmarkDashboard gets the first page, as a platform account that sees 1,000 Syncs which are Ready.
+func BenchmarkDashboard(b *testing.B) {
+	bed, files := New(b), Files{"app/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: "${NAME}"}}`}
+	for i := range 999 {
+		files["root/syncs.yaml"] += fmt.Sprintf("---\n{apiVersion: croft.dev/v1, kind: Sync, metadata: {name: s%[1]d}, spec: {source: {path: app}, vars: {NAME: s%[1]d}}}\n", i)
+	}
+	root := bed.NewSync(b, NewRepo(b, files), Namespace, "root", "")
+	for bed.Stands(b, root, croftv1.ReasonReady) != nil {
+		time.Sleep(time.Second)
+	}
+	jar, _ := cookiejar.New(nil)
+	site, viewer := bed.StartDashboard(b), &http.Client{Jar: jar}
+	response, err := viewer.PostForm(site+"/login", url.Values{"token": {bed.Token(b, Namespace, "croft-platform")}})
+	Must(b, err)
+	Must(b, response.Body.Close())
+	var samples []time.Duration
+	for b.Loop() {
+		took, body := timeGet(b, viewer, site)
+		Must(b, Equal("the Syncs shown", strings.Count(body, `class="row"`), 1000))
+		samples = append(samples, took)
+	}
+	b.ReportMetric(medianMillis(samples), "median-ms")
+}
