@@ -135,6 +135,10 @@ func (o *diffOptions) roots(ctx context.Context, reader client.Reader, found fol
 		if urlOf[key] = location.URL(); !own {
 			urlOf[key] = urlOf[sync.Status.Parent]
 		}
+		// A merge moves no tag.
+		if git := location.Git; git != nil && git.Tag+git.Semver+git.Commit != "" {
+			urlOf[key] += "@pinned"
+		}
 		path, url := source.Clean(string(sync.Spec.Source.Path)), urlOf[key]
 		within := found.path == "." || strings.HasPrefix(path+"/", found.path+"/")
 		if covered[key] = covered[sync.Status.Parent]; covered[key] || strings.Contains(sync.Name, ":") || o.cluster.namespaceOr(sync.Namespace) != sync.Namespace {

@@ -33,17 +33,42 @@ const (
 // badge is how something stands, in a word and a tone.
 type badge struct{ Tone, Label, Message string }
 
-var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+var (
+	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+	longHash  = regexp.MustCompile(`(sha\d+:[0-9a-f]{8})[0-9a-f]+`)
+	// preamble is what the API server puts before a policy's own words.
+	preamble = regexp.MustCompile(`as \S+: \S+ "[^"]*" is forbidden: ValidatingAdmissionPolicy '[^']*' with binding '[^']*' denied request: `)
+)
+
+// brief leaves out of a message what only a machine needs.
+func brief(message string) string {
+	return longHash.ReplaceAllString(preamble.ReplaceAllString(message, ""), "$1")
+}
+
+// Remark is for the tree, where what a parent quotes of its children stands just below it.
+func (b *branch) Remark() string {
+	var awaited []string
+	for _, child := range b.Children {
+		if child.State.Tone != toneGood {
+			awaited = append(awaited, child.Name)
+		}
+	}
+	if len(awaited) == 0 || !strings.HasPrefix(b.State.Message, "Sync") {
+		return b.State.Message
+	}
+	return "waiting for " + strings.ReplaceAll(condition.Summary(awaited), ";", ",")
+}
 
 func badgeOf(conditions []metav1.Condition, generation int64) badge {
 	outcome := condition.Read(conditions, generation)
-	made := badge{Tone: tonePaused, Label: outcome.Reason, Message: outcome.Message}
+	if outcome.OK() {
+		return badge{Tone: toneGood, Label: outcome.Reason}
+	}
+	made := badge{Tone: tonePaused, Label: outcome.Reason, Message: brief(outcome.Message)}
 	if spaced := wordStart.ReplaceAllString(outcome.Reason, "$1 $2"); spaced != "" {
 		made.Label = spaced[:1] + strings.ToLower(spaced[1:])
 	}
 	switch {
-	case outcome.OK():
-		made.Tone = toneGood
 	case outcome.Reason == croftv1.ReasonAwaitingApproval, outcome.Reason == croftv1.ReasonRolledBack:
 	case outcome.Trouble(), outcome.Reason == croftv1.ReasonUnhealthy:
 		made.Tone = toneBad

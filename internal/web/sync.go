@@ -97,7 +97,7 @@ func (v *visit) events(sync *croftv1.Sync) (rows []eventRow, err error) {
 		if event.Series != nil {
 			when = event.Series.LastObservedTime.Time
 		}
-		rows = append(rows, eventRow{when, event.Reason, event.Message, event.Type == corev1.EventTypeWarning})
+		rows = append(rows, eventRow{when, event.Reason, brief(event.Message), event.Type == corev1.EventTypeWarning})
 	}
 	slices.SortFunc(rows, func(a, b eventRow) int { return cmp.Or(b.When.Compare(a.When), strings.Compare(a.Message, b.Message)) })
 	return rows[:min(len(rows), eventsShown)], overview.IgnoreHidden(err)

@@ -176,7 +176,7 @@ func inTheBrowser(t *testing.T, site string) {
 // TestUpPrintsLinksThatSignIn also gives the picture in the README.
 func TestUpPrintsLinksThatSignIn(t *testing.T) {
 	t.Parallel()
-	tree := t.TempDir()
+	tree := filepath.Join(t.TempDir(), "platform")
 	Must(t, os.CopyFS(tree, os.DirFS("../../examples/platform")))
 	printed, b := Start(t, Command(t, "up", tree, "--dir", t.TempDir())), newBrowser(t)
 	admin, owner := printed.Address(t, "as the admin"), printed.Address(t, "as an owner of oil")
@@ -197,7 +197,7 @@ func TestUpPrintsLinksThatSignIn(t *testing.T) {
 	b.shows("#tiles .good", "2")
 	b.look("overview")
 	b.press("#tiles .bad")
-	b.holds("location.search + document.querySelector('#tree').innerText.includes('billing')", "state=badfalse")
+	b.holds("location.search + document.querySelector('#tree').innerText.includes('ledger')", "state=badfalse")
 	b.press("a[href='/tenants/oil']")
 	b.shows("main", "Rules", "oil-staging", "requests.cpu")
 	b.look("tenant")
