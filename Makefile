@@ -50,7 +50,7 @@ bench-pod:
 	go test -tags e2e -run xxx -bench . -benchtime 5x -timeout 15m ./test/bench/pod
 
 test-kubernetes: $(BIN)/kubernetes-$(KUBERNETES)
-	KUBEBUILDER_ASSETS=$</bin go test -timeout 30m ./test/...
+	KUBEBUILDER_ASSETS=$</bin go test -count 1 -timeout 30m ./test/...
 
 $(BIN)/kubernetes-%:
 	micromamba create -y -q -p $@ --override-channels -c conda-forge kubernetes-server=$* kubernetes-client=$* etcd

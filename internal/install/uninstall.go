@@ -96,10 +96,14 @@ func revokeGuarded(ctx context.Context, c client.Client) error {
 	}
 	kinds := append(slices.Clone(bindingKinds), schema.GroupKind{Group: rbacGroup, Kind: "ClusterRole"})
 	// Owners and members keep their roles inside their namespaces.
-	_, err := sweep(ctx, c, kinds, client.HasLabels{croftv1.ManagedForLabel}, func(ref manifest.Ref) bool {
+	kept := func(ref manifest.Ref) bool {
 		return ref.Namespace != "" && (!strings.HasPrefix(ref.Name, "croft:tenant:") || !strings.HasSuffix(ref.Name, ":namespace"))
+	}
+	// A controller that has just lost its rights may still get a write in, so this goes on until a pass finds nothing.
+	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		count, err := sweep(ctx, c, kinds, client.HasLabels{croftv1.ManagedForLabel}, kept)
+		return count == 0, err
 	})
-	return err
 }
 
 // webhooksName is that of both webhook configurations.

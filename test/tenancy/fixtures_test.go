@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,8 +18,17 @@ import (
 	. "github.com/croft-dev/croft/internal/testbed"
 )
 
+type foreignKind struct{ group, version, kind, plural, scope string }
+
+// deviceKinds stand in for Kubernetes' own before 1.34, which serves none of them by default.
+var deviceKinds = []foreignKind{
+	{"resource.k8s.io", "v1", "DeviceClass", "deviceclasses", "Cluster"},
+	{"resource.k8s.io", "v1", "ResourceClaim", "resourceclaims", "Namespaced"},
+	{"resource.k8s.io", "v1", "ResourceClaimTemplate", "resourceclaimtemplates", "Namespaced"},
+}
+
 // foreignKinds are other projects' kinds, under the names that those projects give them.
-var foreignKinds = []struct{ group, version, kind, plural, scope string }{
+var foreignKinds = []foreignKind{
 	{"gateway.networking.k8s.io", "v1", "GatewayClass", "gatewayclasses", "Cluster"},
 	{"gateway.networking.k8s.io", "v1", "Gateway", "gateways", "Namespaced"},
 	{"gateway.networking.k8s.io", "v1", "HTTPRoute", "httproutes", "Namespaced"},
@@ -39,6 +49,9 @@ func installForeignKinds(t *testing.T) {
 	t.Helper()
 	foreignKindsOnce.Do(func() {
 		groups := []string{"resource.k8s.io"}
+		if _, err := bed.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: groups[0], Kind: "ResourceClaim"}, "v1"); meta.IsNoMatchError(err) {
+			foreignKinds = append(foreignKinds, deviceKinds...)
+		}
 		for _, k := range foreignKinds {
 			groups = append(groups, k.group)
 			bed.Apply(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
