@@ -35,7 +35,7 @@ func TestRenderPrintsWhatASyncWouldApply(t *testing.T) {
 
 func TestInstallPrintsWithNoCluster(t *testing.T) {
 	t.Parallel()
-	printed := Croft(t, "install", "--dry-run", "-n", "odd").Want(t, 0, "kind: Deployment", "--namespace=odd", "croft-namespace-guard")
+	printed := Croft(t, "install", "--dry-run", "-n", "odd").Want(t, 0, "kind: Deployment", "namespace: odd", "fieldPath: metadata.namespace", "croft-namespace-guard")
 	if strings.Contains(printed.Stdout, "croft-system") {
 		t.Error("the default namespace is written into an install elsewhere")
 	}
