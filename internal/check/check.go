@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -143,6 +144,9 @@ func (c *checker) judgeUnit(unit *walk.Unit) {
 	}
 	if err == nil {
 		return
+	}
+	if unit.Declared.Name == "" && strings.Contains(err.Error(), "decryption.secretRef") {
+		err = fmt.Errorf("%w, and give croft check --sops-key", err)
 	}
 	rule := RuleRender
 	if cycleWord.MatchString(err.Error()) {

@@ -86,28 +86,37 @@ func (o *checkOptions) check(ctx context.Context, found folder) (report check.Re
 	root := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: instance.Namespace.Value, Name: found.name}}
 	root.Spec.Source.Path, root.Spec.RenderSpec = croftv1.SourcePath(found.path), request.Spec
 	root.Spec.TargetNamespace = croftv1.DNSLabel(o.cluster.namespaceOr(metav1.NamespaceDefault))
-	given, err := readObjects(o.with...)
-	if err != nil {
-		return report, err
-	}
-	walker := &walk.Walker{Instance: identity.Instance{Namespace: root.Namespace}, World: walk.NewWorld(given...)}
-	if o.tenant != "" {
-		if err := o.enterTenant(ctx, walker.World, root); err != nil {
-			return report, fmt.Errorf("--tenant: %w", err)
-		}
-	}
-	units, err := o.tree.walk(ctx, found, walker, root)
-	if err != nil {
-		return report, err
-	}
+	// The files may hold the instance's settings, and with them another default identity.
 	var settings config.Config
-	ref := manifest.Ref{Kind: "ConfigMap", Namespace: instance.Namespace.Value, Name: instance.ConfigMap.Value}
-	if object, has := walker.World.Objects[ref]; has {
-		if settings, err = check.Settings(object); err != nil {
+	for account := ""; ; account = settings.DefaultServiceAccount {
+		walker := &walk.Walker{Instance: identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: account}}
+		if walker.World, err = o.world(ctx, root); err != nil {
 			return report, err
 		}
+		units, err := o.tree.walk(ctx, found, walker, root)
+		if err != nil {
+			return report, err
+		}
+		if settings, err = check.Settings(walker.World.Objects[manifest.Ref{Kind: "ConfigMap", Namespace: instance.Namespace.Value, Name: instance.ConfigMap.Value}]); err != nil {
+			return report, err
+		}
+		if account != "" || settings.DefaultServiceAccount == "" {
+			return check.Run(ctx, units, check.Options{Instance: instance.Namespace.Value, Tenancy: settings.Tenancy, World: walker.World, Files: walker.Tree.View()})
+		}
 	}
-	return check.Run(ctx, units, check.Options{Instance: instance.Namespace.Value, Tenancy: settings.Tenancy, World: walker.World, Files: walker.Tree.View()})
+}
+
+// world holds what --with and --tenant give.
+func (o *checkOptions) world(ctx context.Context, root *croftv1.Sync) (*walk.World, error) {
+	given, err := readObjects(o.with...)
+	world := walk.NewWorld(given...)
+	if err != nil || o.tenant == "" {
+		return world, err
+	}
+	if err := o.enterTenant(ctx, world, root); err != nil {
+		return nil, fmt.Errorf("--tenant: %w", err)
+	}
+	return world, nil
 }
 
 // enterTenant adds a Tenant to the world, and moves the first Sync into one of its namespaces.

@@ -96,6 +96,11 @@ func TestFindingsNameTheFileAndTheLine(t *testing.T) {
 		"a Sync for each Cluster": {Files{"agent/web.yaml": deployment("web", 1, good, "colour: red"), "root/eu.yaml": "{apiVersion: croft.dev/v1, kind: Cluster, metadata: {name: eu}}",
 			"root/set.yaml": fmt.Sprintf(set, "{clusters: {}}", `{metadata: {name: "on-${cluster.name}"}, spec: {cluster: "${cluster.name}", source: {path: agent}}}`),
 		}, []string{"agent/web.yaml:14: error"}},
+		"the instance's default account": {Files{"plain/a.yaml": settings, "root/plain.yaml": syncOf("plain/app", "plain", "") + `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: croft, namespace: croft-system}, data: {config.yaml: "defaultServiceAccount: deployer"}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a, namespace: plain}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: deployer}]}`,
+		}, []string{"plain/a.yaml:1: error", "plain:deployer, whose roles do not let it create configmaps"}},
 		"variables from a sibling": {Files{"oil/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {IMAGE: redis}}", "more/web.yaml": deployment("web", 1, "${IMAGE}", ""),
 			"root/more.yaml": syncOf("oil-prod/more", "more", "varsFrom: [{kind: ConfigMap, name: vars}]")}, []string{"more/web.yaml:", "library/redis"}},
 	} {

@@ -80,7 +80,7 @@ func team(t *testing.T, spec string) (tenant, namespace string) {
 
 func TestDashboard(t *testing.T) {
 	site := bed.StartDashboard(t, "--oidc-issuer", provider.URL, "--oidc-client-id=croft", "--oidc-ca-file", provider.caFile)
-	for name, test := range map[string]func(*testing.T, string){"access": access, "sessions": sessions, "oidc": singleSignOn, "browser": inTheBrowser} {
+	for name, test := range map[string]func(*testing.T, string){"access": access, "sessions": sessions, "oidc": singleSignOn, "fleet": fleet, "browser": inTheBrowser} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, site)
@@ -128,6 +128,22 @@ func access(t *testing.T, site string) {
 		Must(t, bed.Get(t, sync))
 		Must(t, Equal("whether it is suspended", sync.Spec.Suspend, false))
 	}
+}
+
+func fleet(t *testing.T, site string) {
+	bed.Apply(t, `{apiVersion: croft.dev/v1, kind: Cluster, metadata: {name: eu}}
+---
+{apiVersion: croft.dev/v1, kind: SyncSet, metadata: {name: agents, namespace: %s}, spec: {source: {git: {url: %q}}, generators: [{clusters: {}}],
+  template: {metadata: {name: "agent-${cluster.name}"}, spec: {cluster: "${cluster.name}", source: {path: .}}}}}`, Namespace, NewRepo(t, Files{"a.yaml": configMap("a", "x")}).URL)
+	admin, page := signedIn(t, site, Namespace, "croft-platform"), "/syncs/"+Namespace+"/syncset:agents"
+	Eventually(t, func() error {
+		return Mentions(admin.visit("/", nil).Stdout, "<h2>Clusters", "Not joined", page, "on eu", "waiting for agent-eu")
+	})
+	admin.visit(page, url.Values{"do": {"suspend"}, "csrf": {admin.csrf()}}).Want(t, http.StatusOK, "Resume", "/syncs/"+Namespace+"/agent-eu")
+	admin.visit("/syncs/"+Namespace+"/agent-eu", nil).Want(t, http.StatusOK, "objects are on cluster eu")
+
+	link := Start(t, Command(t, "dashboard", "--link", "--address=127.0.0.1:0", "--kubeconfig", bed.Kubeconfig())).Address(t, "Serving on")
+	newVisitor(t, site).visit(link, nil).Want(t, http.StatusOK, "agent-eu")
 }
 
 func sessions(t *testing.T, site string) {

@@ -193,7 +193,7 @@ func TestUpPrintsLinksThatSignIn(t *testing.T) {
 		"apps/gas/.billing/a.yaml": configMap("billing", "on"), "apps/gas/.ledger/a.yaml": configMap("ledger", "on"),
 		"tenants/oil.yaml": read(t, tree+"/tenants/oil.yaml") + fmt.Sprintf(child, "api, namespace: oil-prod", "", "apps/api"), "apps/api/api.yaml": web,
 	}.Write(t, tree)
-	b.shows("#tree", "Awaiting approval", "Apply failed", "tenant oil allows images", "ledger")
+	b.shows("#tree", "Awaiting approval", "Apply failed", "tenant oil allows images", "ledger", "waiting for billing")
 	b.shows("#tiles .good", "2")
 	b.look("overview")
 	b.press("#tiles .bad")
@@ -204,6 +204,12 @@ func TestUpPrintsLinksThatSignIn(t *testing.T) {
 	b.press("a[href='/syncs/oil-prod/shop']")
 	b.shows("#objects", "Deployment", "Healthy")
 	b.look("sync")
+	Files{
+		"tenants/oil.yaml":       strings.Replace(read(t, tree+"/tenants/oil.yaml"), "spec:\n  source:\n", "spec:\n  approval: Manual\n  source:\n", 1),
+		"apps/oil/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {GREETING: Good morning}}",
+	}.Write(t, tree)
+	b.shows("#pending", "Waiting for approval", "Good morning")
+	b.look("approval")
 }
 
 func read(t *testing.T, file string) string {
