@@ -135,7 +135,7 @@ func narrow(branches []*branch, wanted func(*branch) bool) []*branch {
 // read gives all that the viewer may see.
 func (s *Server) read(v *visit) (overview.Overview, error) {
 	ctx := v.r.Context()
-	seen, err := overview.Read(ctx, v.client, overview.Filter{})
+	seen, err := overview.Read(ctx, sharedLists{v.client, s.options.Index}, overview.Filter{})
 	if !apierrors.IsForbidden(err) {
 		return seen, err
 	}

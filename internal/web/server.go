@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/access"
 	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/manifest"
@@ -39,7 +40,7 @@ type Options struct {
 	// SessionKey seals the cookies. With none, sessions end with the process.
 	SessionKey string
 	OIDC       OIDC
-	// Index, if set, finds the namespaces of a viewer who owns no tenant.
+	// Index, if set, finds the namespaces of a viewer who owns no tenant, and holds the longest lists.
 	Index *access.Index
 }
 
@@ -64,6 +65,11 @@ func New(ctx context.Context, cluster *rest.Config, options Options) (s *Server,
 	s = &Server{options: options, cluster: cluster, pages: map[string]*template.Template{}}
 	if s.own, err = kube.NewClient(cluster); err != nil {
 		return nil, err
+	}
+	if options.Index != nil {
+		if err := options.Index.Follow(ctx, &croftv1.Sync{}, &croftv1.Tenant{}); err != nil {
+			return nil, err
+		}
 	}
 	s.store = state.Store{Client: s.own, Namespace: options.Instance}
 	if s.cookies, err = newCookies(options.SessionKey, strings.HasPrefix(options.URL, "https:")); err != nil {

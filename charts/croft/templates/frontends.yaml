@@ -35,6 +35,7 @@ rules:
 {{- end }}
 {{- else }}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings, clusterroles, clusterrolebindings], verbs: [list, watch]}
+- {apiGroups: [croft.dev], resources: [syncs, tenants], verbs: [list, watch]}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
