@@ -48,7 +48,7 @@ func (u *run) awaitApproval(ctx context.Context) condition.Outcome {
 	for _, step := range u.candidate.Steps() {
 		if u.state.Inventory[step.Ref].Digest != step.Digest {
 			if pending.ApplyCount++; pending.ApplyCount <= namesShown {
-				pending.Applies = append(pending.Applies, step.Ref.String())
+				pending.Applies = append(pending.Applies, step.String())
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func (u *run) pendingPlan(render string, deletes plan.Deletes, reason string) *c
 	id := manifest.Digest(fmt.Append(nil, u.sync.UID, " ", u.state.Current().ID, " ", render, " ", deletes.Digest()))[:idLength]
 	pending := &croftv1.PendingPlan{ID: id, Revision: u.offered, Reason: reason, DeleteCount: int32(len(deletes))}
 	for _, doom := range deletes[:min(len(deletes), namesShown)] {
-		pending.Deletes = append(pending.Deletes, doom.Ref.String())
+		pending.Deletes = append(pending.Deletes, doom.String())
 	}
 	return pending
 }

@@ -82,7 +82,7 @@ func (u *run) findMember(ctx context.Context) condition.Outcome {
 	allowed, err := u.mayUse(ctx, cluster)
 	_, isTenant := u.user.Tenant()
 	_, account, _ := u.user.Account()
-	refusal := condition.Outcome{}
+	var refusal condition.Outcome
 	switch tenant := u.namespace.Labels[croftv1.TenantLabel]; {
 	case err != nil:
 		return condition.Failing(croftv1.ReasonApplyFailed, "asking whether it may use cluster %s: %v", name, err)

@@ -29,9 +29,10 @@ const (
 	// LeaseName is that of the Lease by which an instance's replicas elect their leader.
 	LeaseName = "croft"
 
-	// InstanceLabel marks the chart's objects with the namespace of their instance, and SharedLabel those that all instances share.
+	// InstanceLabel marks the chart's objects with the namespace of their instance.
 	InstanceLabel = "install.croft.dev/instance"
-	SharedLabel   = "install.croft.dev/shared"
+	// SharedLabel marks those that all instances share.
+	SharedLabel = "install.croft.dev/shared"
 )
 
 // Options choose what is installed.

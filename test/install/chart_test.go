@@ -65,7 +65,7 @@ func TestHelmAndTheCommandInstallTheSameInAnyNamespace(t *testing.T) {
 	digests := func(text string) (all []string) {
 		for _, object := range parse(t, text) {
 			if object.Kind != "Namespace" {
-				all = append(all, object.Ref.String()+" "+object.Digest())
+				all = append(all, object.String()+" "+object.Digest())
 			}
 		}
 		return slices.Sorted(slices.Values(all))
