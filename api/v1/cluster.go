@@ -38,6 +38,7 @@ type ClusterList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.push) == has(oldSelf.push)",message="a Cluster cannot change between push and agent; remove it, and add it again"
 type ClusterSpec struct {
 	// Push has the hub apply to the member, with the kubeconfig under the key kubeconfig of a Secret in the instance's namespace.
+	// +kubebuilder:validation:XValidation:rule="!has(self.secretRef.__namespace__)",message="the Secret is in the instance's namespace; leave namespace out"
 	Push *SecretUse `json:"push,omitempty"`
 
 	// Drain has every Sync for the member delete its objects there. Without it, removing a Cluster leaves them.

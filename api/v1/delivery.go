@@ -141,7 +141,7 @@ type Notification struct {
 	// +kubebuilder:validation:Pattern=`^https?://[^/]`
 	URL string `json:"url,omitempty"`
 	// SecretRef names a Secret with the key token, which signs for a webhook and authenticates to GitHub and GitLab, or url for Slack.
-	SecretRef LocalReference `json:"secretRef"`
+	SecretRef SecretReference `json:"secretRef"`
 	// FailuresOnly leaves out successes, but for the one that ends a failure. Commit statuses ignore it.
 	FailuresOnly bool `json:"failuresOnly,omitempty"`
 }

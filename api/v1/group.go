@@ -39,10 +39,13 @@ const (
 // +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 type DNSLabel string
 
-// LocalReference names an object in the same namespace.
-type LocalReference struct {
-	// Name of the object.
+// SecretReference names a Secret. It is read as the Sync's identity.
+type SecretReference struct {
+	// Name of the Secret.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
+
+	// Namespace of the Secret. The default is the Sync's own.
+	Namespace DNSLabel `json:"namespace,omitempty"`
 }

@@ -69,3 +69,13 @@ const (
 	ConditionReconciling = "Reconciling"
 	ConditionStalled     = "Stalled"
 )
+
+// Annotations of conversion from other tools.
+const (
+	// ConvertAnnotation with the value disabled leaves another tool's object as it is.
+	ConvertAnnotation = "croft.dev/convert"
+	// ConvertedFromAnnotation names the object that one of Croft's was made from.
+	ConvertedFromAnnotation = "croft.dev/converted-from"
+	// KeepObjectsAnnotation with the value true has a Sync leave its objects when its parent prunes it.
+	KeepObjectsAnnotation = "croft.dev/keep-objects"
+)

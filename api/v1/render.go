@@ -10,6 +10,12 @@ type RenderSpec struct {
 	// Helm configures the chart that the source's path holds.
 	Helm *HelmSpec `json:"helm,omitempty"`
 
+	// Files chooses among plain manifests. It has no effect on a kustomization or a chart.
+	Files *FilesSpec `json:"files,omitempty"`
+
+	// Convert turns the objects of Capsule, Flux, Argo CD and Config Sync in the render into Croft's.
+	Convert bool `json:"convert,omitempty"`
+
 	// Vars replace ${NAME} in the objects, or in the values of a chart. They win over varsFrom.
 	// +kubebuilder:validation:MaxProperties=256
 	Vars map[string]string `json:"vars,omitempty"`
@@ -19,11 +25,28 @@ type RenderSpec struct {
 	// +listType=atomic
 	VarsFrom []DataReference `json:"varsFrom,omitempty"`
 
+	// AllowUnsetVars replaces a variable that is not set with nothing. By default it is an error.
+	AllowUnsetVars bool `json:"allowUnsetVars,omitempty"`
+
 	// Decryption opens files that SOPS has encrypted, with the age and PGP private keys in a Secret.
 	Decryption *SecretUse `json:"decryption,omitempty"`
 }
 
-// DataReference names a ConfigMap or a Secret in the Sync's namespace. It is watched.
+// FilesSpec holds patterns for paths from the source's path. * stands for any text, / included, and {a,b} for either.
+type FilesSpec struct {
+	// TopOnly leaves out the folders within the path.
+	TopOnly bool `json:"topOnly,omitempty"`
+
+	// Include is the pattern that a file must match.
+	// +kubebuilder:validation:MaxLength=1024
+	Include string `json:"include,omitempty"`
+
+	// Exclude is the pattern that no file may match.
+	// +kubebuilder:validation:MaxLength=1024
+	Exclude string `json:"exclude,omitempty"`
+}
+
+// DataReference names a ConfigMap or a Secret. It is read as the Sync's identity, and watched.
 type DataReference struct {
 	// Kind is ConfigMap or Secret.
 	// +kubebuilder:validation:Enum=ConfigMap;Secret
@@ -34,12 +57,18 @@ type DataReference struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
+	// Namespace of the object. The default is the Sync's own.
+	Namespace DNSLabel `json:"namespace,omitempty"`
+
 	// Optional passes over one that is missing.
 	Optional bool `json:"optional,omitempty"`
 }
 
 // HelmSpec configures a release. Values are merged in this order: the chart's, valuesFiles, valuesFrom, values.
 type HelmSpec struct {
+	// Chart is rendered in place of the source's path, so that a chart from elsewhere can take valuesFiles from the source.
+	Chart *ChartSource `json:"chart,omitempty"`
+
 	// ReleaseName is .Release.Name. The default is the Sync's name.
 	// +kubebuilder:validation:MaxLength=53
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
@@ -49,10 +78,13 @@ type HelmSpec struct {
 	// +kubebuilder:validation:Type=object
 	Values *apiextensionsv1.JSON `json:"values,omitempty"`
 
-	// ValuesFiles are files of the source, from the chart's folder. One that starts with / is from the root.
+	// ValuesFiles are files of the source, from its path. One that starts with / is from the root.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	ValuesFiles []string `json:"valuesFiles,omitempty"`
+
+	// SkipMissingValuesFiles passes over those of valuesFiles that do not exist.
+	SkipMissingValuesFiles bool `json:"skipMissingValuesFiles,omitempty"`
 
 	// ValuesFrom takes values from ConfigMaps and Secrets.
 	// +kubebuilder:validation:MaxItems=32
@@ -81,6 +113,26 @@ type ValuesReference struct {
 
 // KustomizeSpec holds fields of a kustomization.
 type KustomizeSpec struct {
+	// Namespace moves every object there, whichever it names.
+	Namespace string `json:"namespace,omitempty"`
+
+	// NamePrefix goes before every name.
+	NamePrefix string `json:"namePrefix,omitempty"`
+
+	// NameSuffix goes after every name.
+	NameSuffix string `json:"nameSuffix,omitempty"`
+
+	// Labels are added to every object.
+	// +listType=atomic
+	Labels []Labels `json:"labels,omitempty"`
+
+	// CommonAnnotations are added to every object, and to its Pod template.
+	CommonAnnotations map[string]string `json:"commonAnnotations,omitempty"`
+
+	// Replicas set the counts of workloads.
+	// +listType=atomic
+	Replicas []Replicas `json:"replicas,omitempty"`
+
 	// Patches are strategic merge or JSON patches.
 	// +listType=atomic
 	Patches []Patch `json:"patches,omitempty"`
@@ -92,6 +144,28 @@ type KustomizeSpec struct {
 	// Components are folders of Kustomize components, from the source's path.
 	// +listType=atomic
 	Components []string `json:"components,omitempty"`
+}
+
+// Labels are labels, and how far into an object they go.
+type Labels struct {
+	// Pairs are the labels.
+	Pairs map[string]string `json:"pairs"`
+
+	// IncludeSelectors adds them to selectors and Pod templates too.
+	IncludeSelectors bool `json:"includeSelectors,omitempty"`
+
+	// IncludeTemplates adds them to Pod templates too.
+	IncludeTemplates bool `json:"includeTemplates,omitempty"`
+}
+
+// Replicas is the count of one workload.
+type Replicas struct {
+	// Name of the workload.
+	Name string `json:"name"`
+
+	// Count of its Pods.
+	// +kubebuilder:validation:Minimum=0
+	Count int64 `json:"count"`
 }
 
 // Patch changes objects.

@@ -30,7 +30,7 @@ type Source struct {
 	Include []SourcePath `json:"include,omitempty"`
 
 	// SecretRef names a Secret with credentials, a private CA or a proxy.
-	SecretRef *LocalReference `json:"secretRef,omitempty"`
+	SecretRef *SecretReference `json:"secretRef,omitempty"`
 
 	// Remotes give credentials for the remote bases and chart dependencies that the files name.
 	// +kubebuilder:validation:MaxItems=16
@@ -58,8 +58,8 @@ type SourcePath string
 
 // SecretUse turns a feature on by naming its Secret.
 type SecretUse struct {
-	// SecretRef names a Secret in the Sync's namespace.
-	SecretRef LocalReference `json:"secretRef"`
+	// SecretRef names the Secret.
+	SecretRef SecretReference `json:"secretRef"`
 }
 
 // RemoteAccess is the credentials for the URLs under a prefix.
@@ -70,12 +70,12 @@ type RemoteAccess struct {
 	URL string `json:"url"`
 
 	// SecretRef names a Secret with the same keys as that of source.secretRef.
-	SecretRef LocalReference `json:"secretRef"`
+	SecretRef SecretReference `json:"secretRef"`
 }
 
 // GitSource is a revision of a Git repository. The default is the tip of its default branch.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1",message="give only one of branch, tag, semver and commit; a commit may name its branch"
+// +kubebuilder:validation:XValidation:rule="(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0) + (has(self.ref) ? 1 : 0) <= 1",message="give only one of branch, tag, semver and commit, or else ref; a commit may name its branch"
 type GitSource struct {
 	// URL of the repository. Credentials go in source.secretRef.
 	// +kubebuilder:validation:MaxLength=2048
@@ -94,6 +94,10 @@ type GitSource struct {
 	// Semver follows the highest tag in a range, such as 1.x.
 	// +kubebuilder:validation:MaxLength=255
 	Semver string `json:"semver,omitempty"`
+
+	// Ref is a tag, or else a branch, or a full name such as refs/pull/7/head.
+	// +kubebuilder:validation:MaxLength=255
+	Ref string `json:"ref,omitempty"`
 
 	// Commit is a full hash.
 	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{40}$`

@@ -178,6 +178,11 @@ type TenantNamespaces struct {
 	// +kubebuilder:default=true
 	RequirePrefix *bool `json:"requirePrefix,omitempty"`
 
+	// Protected are patterns for names that owners may not create.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	Protected []Pattern `json:"protected,omitempty"`
+
 	// Labels are kept on each namespace. Owners cannot change them.
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k == 'croft.dev/instance' || !k.startsWith('croft.dev/'))",message="croft.dev/ labels are Croft's own; only croft.dev/instance may be set here"

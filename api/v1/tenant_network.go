@@ -15,7 +15,7 @@ const (
 
 // TenantNetwork limits the traffic that enters a tenant's namespaces.
 type TenantNetwork struct {
-	// Isolation Tenant admits the tenant's own Pods, and Namespace those of the same namespace. The default is None.
+	// Isolation Tenant admits the tenant's own Pods, and Namespace those of the same namespace. The default is the instance's, or None.
 	Isolation Isolation `json:"isolation,omitempty"`
 
 	// AllowFrom admits more.

@@ -128,7 +128,7 @@ func unmark(ctx context.Context, objects dynamic.ResourceInterface, live *unstru
 }
 
 func (s *Session) destroy(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured) error {
-	if plan.IsChild(live.GroupVersionKind().GroupKind()) {
+	if plan.IsChild(live.GroupVersionKind().GroupKind()) && live.GetAnnotations()[croftv1.KeepObjectsAnnotation] != "true" {
 		if err := s.armCascade(ctx, objects, live); err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/croft-dev/croft/internal/admission"
 	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/convert"
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/manifest"
@@ -135,6 +136,17 @@ func (c *checker) isPlatform(user identity.User) bool {
 var located = regexp.MustCompile(`(?s)^([^\s:]+):(\d+): (.*)`)
 
 func (c *checker) judgeUnit(unit *walk.Unit) {
+	for _, finding := range unit.Converted.Report {
+		level := Error
+		if finding.Level == convert.Note {
+			level = Warning
+		}
+		if unit.Remote != "" {
+			c.reportUnit(unit, level, RuleConvert, "", "%s", finding)
+		} else {
+			c.add(Finding{Level: level, Rule: RuleConvert, File: finding.Origin.File, Line: finding.Origin.Line, Object: finding.Object.String(), Sync: unit.Key(), Message: finding.Detail()})
+		}
+	}
 	err := unit.Err
 	if err == nil && unit.Plan != nil {
 		_, err = unit.Plan.Schedule(plan.Install, "")

@@ -29,6 +29,7 @@ const (
 // The rules. A finding of a CEL policy has the policy's name instead.
 const (
 	RuleRender      = "render"
+	RuleConvert     = "convert"
 	RuleSchema      = "schema"
 	RuleScope       = "scope"
 	RulePodSecurity = "pod-security"

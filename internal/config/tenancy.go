@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,16 +16,21 @@ type Tenancy struct {
 	AllowImages []croftv1.Pattern `json:"allowImages"`
 	// AllowFromNamespaces select the unmanaged namespaces that may reach every isolated tenant.
 	AllowFromNamespaces []metav1.LabelSelector `json:"allowFromNamespaces"`
+	// DefaultIsolation is for the Tenants that name none.
+	DefaultIsolation croftv1.Isolation `json:"defaultIsolation"`
 	// FluxLockedDown says that Flux has a default ServiceAccount, so that its objects need name none.
 	FluxLockedDown bool `json:"fluxLockedDown"`
 }
 
 // Environment is the part of a tenant's environment that comes from the settings.
 func (t Tenancy) Environment() rules.Environment {
-	return rules.Environment{PlatformImages: t.AllowImages, FluxLockedDown: t.FluxLockedDown}
+	return rules.Environment{PlatformImages: t.AllowImages, FluxLockedDown: t.FluxLockedDown, DefaultIsolation: t.DefaultIsolation}
 }
 
 func (t Tenancy) validate() error {
+	if !slices.Contains([]croftv1.Isolation{"", croftv1.IsolationNone, croftv1.IsolationTenant, croftv1.IsolationNamespace}, t.DefaultIsolation) {
+		return fmt.Errorf("tenancy.defaultIsolation is None, Tenant or Namespace, not %q", t.DefaultIsolation)
+	}
 	for i, pattern := range t.AllowImages {
 		if err := rules.CheckPattern(pattern); err != nil {
 			return fmt.Errorf("tenancy.allowImages[%d]: %w", i, err)

@@ -11,7 +11,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/fleet"
-	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
@@ -110,6 +109,9 @@ func (u *run) assignment(ctx context.Context) (*fleet.Sync, condition.Outcome) {
 		return nil, outcome
 	}
 	for _, reference := range references {
+		if reference.Namespace != "" {
+			continue // The agent reads it on the member.
+		}
 		// One that the hub lacks may be on the member.
 		if data, err := u.readData(ctx, reference); err != nil {
 			return nil, condition.Failing(croftv1.ReasonSourceFailed, "%v", err)
@@ -129,8 +131,8 @@ func (u *run) assignment(ctx context.Context) (*fleet.Sync, condition.Outcome) {
 // inputsOf lists the Secrets and ConfigMaps that a Sync reads.
 func inputsOf(spec croftv1.SyncSpec) []croftv1.DataReference {
 	references := render.References(spec.RenderSpec)
-	secret := func(reference croftv1.LocalReference) {
-		references = append(references, croftv1.DataReference{Kind: manifest.SecretKind.Kind, Name: reference.Name})
+	secret := func(reference croftv1.SecretReference) {
+		references = append(references, render.DataOf(reference))
 	}
 	if spec.Source.SecretRef != nil {
 		secret(*spec.Source.SecretRef)

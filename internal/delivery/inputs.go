@@ -17,19 +17,23 @@ import (
 	"github.com/croft-dev/croft/internal/source"
 )
 
-// readSecret reads a Secret of the Sync's namespace as its identity. The Sync is woken when the Secret changes.
-func (u *run) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
-	reference := croftv1.DataReference{Kind: manifest.SecretKind.Kind, Name: name}
+// readSecret reads a Secret as the Sync's identity. The Sync is woken when the Secret changes.
+func (u *run) readSecret(ctx context.Context, secret croftv1.SecretReference) (map[string][]byte, error) {
+	reference := render.DataOf(secret)
 	data, err := u.readData(ctx, reference)
 	if data == nil && err == nil {
-		err = fmt.Errorf("%s does not exist", manifest.RefTo(manifest.SecretKind, u.sync.Namespace, name))
+		err = fmt.Errorf("%s does not exist", u.refOfData(reference))
 	}
 	return data, err
 }
 
+func (u *run) refOfData(reference croftv1.DataReference) manifest.Ref {
+	return manifest.Ref{Kind: reference.Kind, Namespace: cmp.Or(string(reference.Namespace), u.sync.Namespace), Name: reference.Name}
+}
+
 // readData is readSecret for a ConfigMap or a Secret. It returns nil for one that does not exist.
 func (u *run) readData(ctx context.Context, reference croftv1.DataReference) (map[string][]byte, error) {
-	ref := manifest.Ref{Kind: reference.Kind, Namespace: u.sync.Namespace, Name: reference.Name}
+	ref := u.refOfData(reference)
 	content, err := u.home.Read(ctx, ref)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -69,7 +73,7 @@ func (u *run) renderRequest(ctx context.Context) (render.Request, condition.Outc
 		case data != nil:
 			request.Data[render.DataKey(reference)] = data
 		case !reference.Optional:
-			return request, condition.Failing(croftv1.ReasonRenderFailed, "%s %s/%s does not exist; create it, or mark it optional", reference.Kind, u.sync.Namespace, reference.Name)
+			return request, condition.Failing(croftv1.ReasonRenderFailed, "%s does not exist; create it, or mark it optional", u.refOfData(reference))
 		}
 	}
 	return request, condition.Outcome{}
@@ -83,7 +87,7 @@ func (u *run) renderInputs(ctx context.Context, view source.View) (render.Inputs
 	}
 	inputs := render.Inputs{View: view, Remote: remotes.view, Cluster: u.session}
 	if decryption := u.sync.Spec.Decryption; decryption != nil {
-		if inputs.Keys, err = u.readSecret(ctx, decryption.SecretRef.Name); err != nil {
+		if inputs.Keys, err = u.readSecret(ctx, decryption.SecretRef); err != nil {
 			return inputs, condition.Failing(croftv1.ReasonRenderFailed, "decryption.secretRef: %v", err)
 		}
 	}

@@ -56,7 +56,7 @@ func (u *run) originKey() string {
 func (u *run) bequeaths() bool { return u.current && (u.inForce() || u.rolledBack()) }
 
 func (u *run) publish() {
-	u.news.inventory, u.news.plan = u.stored.Inventory, nil
+	u.news.inventory, u.news.plan, u.news.definitions = u.stored.Inventory, nil, u.conversion.definitions
 	if u.active != nil {
 		u.news.plan = u.active.Plan
 	}

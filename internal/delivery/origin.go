@@ -79,14 +79,14 @@ func (u *run) location(ctx context.Context) (location source.Location, err error
 	location, _ = source.Locate(*spec)
 	location.Trusted, location.Rule = u.isPlatform(), sourceRule(u.namespace)
 	if spec.SecretRef != nil {
-		if location.Secret, err = u.readSecret(ctx, spec.SecretRef.Name); err != nil {
+		if location.Secret, err = u.readSecret(ctx, *spec.SecretRef); err != nil {
 			return location, fmt.Errorf("source.secretRef: %w", err)
 		}
 	} else if err := u.borrower().lendTo(&location); err != nil {
 		return location, err
 	}
 	if spec.Verify != nil {
-		if location.Signers, err = u.readSecret(ctx, spec.Verify.SecretRef.Name); err != nil {
+		if location.Signers, err = u.readSecret(ctx, spec.Verify.SecretRef); err != nil {
 			return location, fmt.Errorf("source.verify: %w", err)
 		}
 	}
@@ -109,7 +109,7 @@ func (u *run) acceptPushes(ctx context.Context) {
 		u.forgetWebhook(u.key)
 		return
 	}
-	secret, err := u.readSecret(ctx, webhook.SecretRef.Name)
+	secret, err := u.readSecret(ctx, webhook.SecretRef)
 	token, feeds, key := bytes.TrimSpace(secret["token"]), u.feeds, u.key
 	if err == nil && len(token) == 0 {
 		err = fmt.Errorf("the Secret %s has no key token", webhook.SecretRef.Name)

@@ -115,6 +115,9 @@ func (u *run) deletesOf(ctx context.Context, entries []plan.Entry, removalOf app
 		if !plan.IsChild(entry.GroupKind()) || cluster != "" || visited[key] || !u.isOurs(ctx, key) {
 			return
 		}
+		if live := u.otherSync(ctx, key); live != nil && live.Annotations[croftv1.KeepObjectsAnnotation] == "true" {
+			return
+		}
 		visited[key] = true
 		child := u.registry.watch(u.key, key)
 		if child == nil {

@@ -82,7 +82,8 @@ type record struct {
 	view   *source.View
 	failed failedRender
 	// rendering is the render that is under way, or that has ended and is yet to be taken.
-	rendering *attempt
+	rendering  *attempt
+	conversion conversion
 
 	// request is the latest value of croft.dev/requested-at, first seen at requested.
 	request   string

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/metrics"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/state"
@@ -58,18 +60,25 @@ func (u *run) refresh(ctx context.Context) condition.Outcome {
 		}
 	}
 	u.stopRendering()
-	u.keepRemotes(u.state.Render.Reads)
+	u.keepRemotes(u.latestRender().Reads)
+	if u.conversion.raw != nil {
+		if outcome := u.convert(ctx, view); !outcome.OK() {
+			return outcome
+		}
+	}
 	u.view, u.current = &view, true
 	return condition.Outcome{}
 }
 
+func (u *run) latestRender() *state.Render { return cmp.Or(u.conversion.raw, u.state.Render) }
+
 func (u *run) stillHolds(inputs render.Inputs, request render.Request) (bool, error) {
-	stored := u.state.Render
+	stored := u.latestRender()
 	if stored == nil || stored.Identity != u.user || stored.Key != request.Key() || len(stored.Reads) == 0 {
 		return false, nil
 	}
 	reads := stored.Reads
-	if u.view != nil && u.view.Equal(inputs.View) {
+	if u.view != nil && u.view.Equal(inputs.View) && u.conversion.outcome.OK() {
 		reads = slices.DeleteFunc(slices.Clone(reads), func(read render.Read) bool { return read.Remote == "" })
 	}
 	return reads.Hold(inputs)
@@ -107,6 +116,7 @@ func (u *run) render(ctx context.Context, inputs render.Inputs, request render.R
 	}
 	if !holds {
 		u.stopRendering()
+		metrics.Renders.Inc()
 		wake, sync := u.wake, u.key
 		u.rendering = &attempt{key, inputs.View, u.Renderer.Start(ctx, u.renderOwner(), inputs, request, func() { wake(sync) })}
 	}
@@ -122,7 +132,11 @@ func (u *run) takeRender(ctx context.Context, view source.View, request render.R
 		Revision: view.Revision(), Identity: u.user, Namespace: request.Namespace,
 		Key: request.Key(), Reads: result.Reads, Objects: result.Objects, Previous: request.Previous,
 	}
-	if err == nil {
+	if err == nil && u.sync.Spec.Convert {
+		u.conversion.take(rendered)
+		u.failed = failedRender{}
+		return condition.Outcome{}
+	} else if err == nil {
 		err = u.replan(ctx, rendered)
 	}
 	if err == nil {

@@ -36,6 +36,8 @@ type bulletin struct {
 	// asOf is the time of the latest request for a fresh look that the view, or else the trouble, answers.
 	asOf    time.Time
 	trouble condition.Outcome
+	// definitions are nil unless it converts.
+	definitions *definitions
 }
 
 // registry holds what is known of every Sync.
@@ -103,6 +105,9 @@ func (r *registry) publish(key string, next *bulletin) {
 	if previous == nil || !previous.equal(next) {
 		r.wakeWaiters(key)
 	}
+	if previous == nil && next.definitions != nil || previous != nil && previous.definitions != next.definitions {
+		r.wakeWaiters(anyDefinitions)
+	}
 }
 
 func (r *registry) wakeWaiters(key string) {
@@ -113,11 +118,14 @@ func (r *registry) wakeWaiters(key string) {
 
 func (r *registry) forget(key string) {
 	r.mu.Lock()
+	defined := r.bulletins[key] != nil && r.bulletins[key].definitions != nil
 	delete(r.records, key)
 	delete(r.bulletins, key)
 	delete(r.demands, key)
 	r.mu.Unlock()
-	r.wakeWaiters(key)
+	if r.wakeWaiters(key); defined {
+		r.wakeWaiters(anyDefinitions)
+	}
 }
 
 // demand asks a Sync for a look at its source that begins after the given time.

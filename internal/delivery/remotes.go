@@ -28,7 +28,7 @@ func (u *run) remotes(ctx context.Context) (remotes, error) {
 	}
 	secrets := map[string]source.Secret{}
 	for _, access := range u.sync.Spec.Source.Remotes {
-		if secrets[access.URL], err = u.readSecret(ctx, access.SecretRef.Name); err != nil {
+		if secrets[access.URL], err = u.readSecret(ctx, access.SecretRef); err != nil {
 			return remotes{}, fmt.Errorf("source.remotes: %w", err)
 		}
 	}

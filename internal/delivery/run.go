@@ -100,6 +100,8 @@ func (u *run) weigh(refreshed, held, enforced condition.Outcome) condition.Outco
 		return enforced
 	case !refreshed.OK():
 		return refreshed
+	case len(u.conversion.missing) > 0 && !enforced.Trouble():
+		return condition.Waiting(croftv1.ReasonWaiting, "%s", condition.Summary(u.conversion.missing))
 	case len(u.bad) > 0:
 		return condition.Stalled(croftv1.ReasonGeneratorFailed, "some items give no Sync, and nothing is pruned until they are mended: %s", condition.Summary(u.bad))
 	case !held.OK() && enforced.Trouble():
@@ -129,6 +131,7 @@ func (u *run) prepare(ctx context.Context) condition.Outcome {
 	if outcome := u.open(ctx); !outcome.OK() {
 		return outcome
 	}
+	u.resumeConversion()
 	return u.compileChecks()
 }
 

@@ -99,7 +99,7 @@ func (u *run) send(ctx context.Context, kind notify.Kind, outcome condition.Outc
 		giveUp := func(err error) {
 			events.Eventf(sync, nil, corev1.EventTypeWarning, "NotificationFailed", "Notify", "spec.notify[%d]: %s", i, clip(err.Error()))
 		}
-		secret, err := u.readSecret(ctx, to.SecretRef.Name)
+		secret, err := u.readSecret(ctx, to.SecretRef)
 		if err != nil {
 			giveUp(err)
 			continue

@@ -29,6 +29,9 @@ var (
 		Name: "croft_object_changes_total", Help: "Writes to the objects of Syncs. The action repaired is drift.",
 	}, []string{"action"})
 
+	// Renders counts the renders that were started.
+	Renders = factory.NewCounter(prometheus.CounterOpts{Name: "croft_renders_total", Help: "Renders that were started."})
+
 	// Releases counts the releases that have come to a result.
 	Releases = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "croft_releases_total", Help: "Releases that became Healthy or Failed.",

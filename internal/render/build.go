@@ -42,6 +42,9 @@ func (b *builder) build() ([]manifest.Object, error) {
 		return nil, err
 	}
 	spec, isKustomized := b.request.Spec, slices.ContainsFunc(names, isKustomization)
+	if spec.Helm != nil && spec.Helm.Chart != nil {
+		isKustomized, names = false, []string{chartFile}
+	}
 	isChart := !isKustomized && slices.Contains(names, chartFile)
 	var objects []manifest.Object
 	switch {
@@ -106,6 +109,7 @@ func (b *builder) gatherVars() error {
 	}
 	maps.Copy(values, spec.Vars)
 	b.vars = vars.New(values)
+	b.vars.AllowUnset = spec.AllowUnsetVars
 	return nil
 }
 

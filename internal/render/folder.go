@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobwas/glob"
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
 )
 
@@ -23,12 +26,18 @@ var foreignRenderers = map[string]string{
 type walk struct {
 	*builder
 	visited map[string]bool
+	// wanted reports whether a file or a folder is among those that the Sync chooses.
+	wanted func(name string, isFolder bool) bool
 	// foreign is the refusal of a file that some other renderer might have made objects of.
 	foreign error
 }
 
 func (b *builder) folder(dir string) ([]manifest.Object, error) {
-	w := &walk{builder: b, visited: map[string]bool{}}
+	wanted, err := chooseFiles(dir, b.request.Spec.Files)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{builder: b, visited: map[string]bool{}, wanted: wanted}
 	objects, err := w.enter(dir)
 	if err == nil && len(objects) == 0 {
 		err = w.foreign
@@ -73,6 +82,9 @@ func (w *walk) entry(name string) ([]manifest.Object, error) {
 		return nil, fmt.Errorf("%s is a symbolic link to nothing", name)
 	case err != nil:
 		return nil, err
+	case !w.wanted(name, info.Dir):
+		w.passedOver = append(w.passedOver, name)
+		return nil, nil
 	case info.Dir:
 		return w.enter(info.Real)
 	}
@@ -97,6 +109,22 @@ func (w *walk) entry(name string) ([]manifest.Object, error) {
 		w.passedOver = append(w.passedOver, name)
 	}
 	return objects, nil
+}
+
+func chooseFiles(dir string, spec *croftv1.FilesSpec) (func(name string, isFolder bool) bool, error) {
+	spec = cmp.Or(spec, &croftv1.FilesSpec{})
+	include, includeErr := glob.Compile(cmp.Or(spec.Include, "*"))
+	exclude, excludeErr := glob.Compile(spec.Exclude)
+	if err := errors.Join(includeErr, excludeErr); err != nil {
+		return nil, fmt.Errorf("files has a pattern that is not valid: %w", err)
+	}
+	return func(name string, isFolder bool) bool {
+		if isFolder {
+			return !spec.TopOnly
+		}
+		name = strings.TrimPrefix(name, dir+"/")
+		return include.Match(name) && !exclude.Match(name)
+	}, nil
 }
 
 func isKustomization(name string) bool {

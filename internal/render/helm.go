@@ -19,6 +19,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
 )
 
 // defaultKubeVersion is what a chart sees with no cluster. Helm's own default depends on how the program was built.
@@ -44,8 +45,12 @@ func (b *builder) release(dir string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	tree := b.source()
+	if spec.Chart != nil {
+		tree, dir = b.link.remote(source.Address{Chart: spec.Chart}), "."
+	}
 	return b.renderChart(release{
-		tree: b.source(), dir: dir, name: cmp.Or(spec.ReleaseName, b.request.Name), namespace: b.request.Namespace,
+		tree: tree, dir: dir, name: cmp.Or(spec.ReleaseName, b.request.Name), namespace: b.request.Namespace,
 		values: values, withCRDs: !spec.SkipCRDs, skipSchema: spec.SkipSchemaValidation,
 	})
 }

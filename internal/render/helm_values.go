@@ -31,6 +31,9 @@ func (b *builder) syncValues(dir string, spec croftv1.HelmSpec) (map[string]any,
 		if !path.IsAbs(name) {
 			name = path.Join(dir, name)
 		}
+		if _, err := b.source().Stat(name); spec.SkipMissingValuesFiles && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
 		more, err := b.valuesFile(b.source(), name)
 		if err == nil {
 			more, err = b.substituteValues(name, more)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/croft-dev/croft/internal/manifest"
@@ -68,7 +69,12 @@ func (d *kustomizeDisk) extend(top *types.Kustomization) error {
 	top.Images = slices.DeleteFunc(top.Images, func(own types.Image) bool {
 		return slices.ContainsFunc(extra.Images, func(image types.Image) bool { return image.Name == own.Name })
 	})
-	top.Images = append(top.Images, extra.Images...)
+	top.Images, top.Labels = append(top.Images, extra.Images...), append(top.Labels, extra.Labels...)
+	top.Replicas, top.Namespace = append(top.Replicas, extra.Replicas...), cmp.Or(extra.Namespace, top.Namespace)
+	top.NamePrefix, top.NameSuffix = cmp.Or(extra.NamePrefix, top.NamePrefix), cmp.Or(extra.NameSuffix, top.NameSuffix)
+	if len(extra.CommonAnnotations) > 0 {
+		top.CommonAnnotations = labels.Merge(top.CommonAnnotations, extra.CommonAnnotations)
+	}
 	return nil
 }
 

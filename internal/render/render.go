@@ -41,8 +41,15 @@ func References(spec croftv1.RenderSpec) []croftv1.DataReference {
 	return references
 }
 
+// DataOf names a Secret as data.
+func DataOf(secret croftv1.SecretReference) croftv1.DataReference {
+	return croftv1.DataReference{Kind: manifest.SecretKind.Kind, Namespace: secret.Namespace, Name: secret.Name}
+}
+
 // DataKey is the key of an object in Request.Data.
-func DataKey(reference croftv1.DataReference) string { return reference.Kind + " " + reference.Name }
+func DataKey(reference croftv1.DataReference) string {
+	return manifest.Ref{Kind: reference.Kind, Namespace: string(reference.Namespace), Name: reference.Name}.String()
+}
 
 // Key identifies the request. It leaves out Croft's version, so that an upgrade renders nothing anew.
 func (r Request) Key() string {

@@ -25,6 +25,8 @@ type Environment struct {
 	PlatformImages []croftv1.Pattern
 	// FluxLockedDown lets Flux objects go without a ServiceAccount.
 	FluxLockedDown bool
+	// DefaultIsolation is for a tenant that names none.
+	DefaultIsolation croftv1.Isolation
 	// Classes holds the name and labels of each class, for the rules that have a selector.
 	Classes map[schema.GroupKind][]metav1.ObjectMeta
 }
@@ -55,7 +57,7 @@ func Compile(tenant *croftv1.Tenant, environment Environment) (Metadata, error) 
 	c.exposure(rules)
 	c.keys("namespace", rules.Namespaces)
 	c.keys("service", rules.Services.MetadataRule)
-	c.network(tenant)
+	c.network(tenant, IsolationOf(tenant, environment.DefaultIsolation))
 	c.allow(Volumes, orElse(rules.Volumes.Allow), expression, "")
 	c.allow(Sources, rules.Sources.Allow, expression, "")
 	c.allow(ArgoProjects, orElse(rules.ArgoProjects.Allow, croftv1.Pattern(tenant.Name)), expression, "")
@@ -195,8 +197,8 @@ func (c *compiler) keys(subject string, rule croftv1.MetadataRule) {
 	}
 }
 
-func (c *compiler) network(tenant *croftv1.Tenant) {
-	if !Isolated(tenant) {
+func (c *compiler) network(tenant *croftv1.Tenant, isolation croftv1.Isolation) {
+	if isolation == croftv1.IsolationNone {
 		return
 	}
 	peers := []string{tenant.Name}
@@ -210,9 +212,9 @@ func (c *compiler) network(tenant *croftv1.Tenant) {
 	c.Annotations[peersAnnotation] = strings.Join(peers, ",")
 }
 
-// Isolated reports whether traffic into the tenant is limited.
-func Isolated(tenant *croftv1.Tenant) bool {
-	return cmp.Or(tenant.Spec.Network.Isolation, croftv1.IsolationNone) != croftv1.IsolationNone
+// IsolationOf is the tenant's isolation, or else the instance's default.
+func IsolationOf(tenant *croftv1.Tenant, fallback croftv1.Isolation) croftv1.Isolation {
+	return cmp.Or(tenant.Spec.Network.Isolation, fallback, croftv1.IsolationNone)
 }
 
 func flag(entries map[string]string, key string, set bool) {

@@ -72,6 +72,9 @@ func (r Rule) Check(address string) error {
 // Locate finds the location of a source. It reports false for an inherited one.
 func Locate(spec croftv1.Source) (Location, bool) {
 	address := Address{Git: spec.Git, OCI: spec.OCI, Chart: spec.Chart}
+	if spec.Git != nil {
+		address.Ref = spec.Git.Ref
+	}
 	return Location{Address: address}, address != Address{}
 }
 

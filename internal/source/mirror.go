@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -72,4 +73,15 @@ var encodedStep = regexp.MustCompile(`(?i)%2e|%2f|%5c|%25|\\`)
 
 func isFolder(address string) bool {
 	return !strings.Contains(address, "://") && !scpStyle.MatchString(address)
+}
+
+// Of lists the URLs that lead to a folder or to another URL.
+func (m Mirrors) Of(target string) (urls []string) {
+	for from, to := range m {
+		if resolved, err := filepath.EvalSymlinks(to); to == target || err == nil && resolved == target {
+			urls = append(urls, from)
+		}
+	}
+	slices.Sort(urls)
+	return urls
 }

@@ -24,7 +24,7 @@ func fences(tenant *croftv1.Tenant, namespace string, platform config.Tenancy) [
 	for _, pool := range tenant.Spec.Quotas {
 		objects = append(objects, quota.For(tenant.Name, pool, namespace))
 	}
-	if rules.Isolated(tenant) {
+	if rules.IsolationOf(tenant, platform.DefaultIsolation) != croftv1.IsolationNone {
 		objects = append(objects, &networkingv1.NetworkPolicy{
 			ObjectMeta: managed(tenant.Name, namespace, isolationPolicy),
 			Spec: networkingv1.NetworkPolicySpec{
@@ -38,7 +38,7 @@ func fences(tenant *croftv1.Tenant, namespace string, platform config.Tenancy) [
 
 func admittedPeers(tenant *croftv1.Tenant, platform config.Tenancy) []networkingv1.NetworkPolicyPeer {
 	peers := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}
-	if tenant.Spec.Network.Isolation == croftv1.IsolationTenant {
+	if rules.IsolationOf(tenant, platform.DefaultIsolation) == croftv1.IsolationTenant {
 		peers = []networkingv1.NetworkPolicyPeer{ofTenant(tenant.Name)}
 	}
 	for _, peer := range tenant.Spec.Network.AllowFrom {
@@ -69,11 +69,12 @@ func unmanaged(selector *metav1.LabelSelector) networkingv1.NetworkPolicyPeer {
 }
 
 // mayOpen holds once a namespace's fences are in force. One that is open stays so while they change.
-func mayOpen(tenant *croftv1.Tenant, namespace string, existing map[objectKey]client.Object, opened map[string]bool) bool {
+func mayOpen(tenant *croftv1.Tenant, namespace string, existing map[objectKey]client.Object, opened map[string]bool, platform config.Tenancy) bool {
 	if opened[namespace] {
 		return true
 	}
-	if _, isolated := existing[objectKey{"NetworkPolicy", namespace, isolationPolicy}]; rules.Isolated(tenant) && !isolated {
+	_, isolated := existing[objectKey{"NetworkPolicy", namespace, isolationPolicy}]
+	if !isolated && rules.IsolationOf(tenant, platform.DefaultIsolation) != croftv1.IsolationNone {
 		return false
 	}
 	return !slices.ContainsFunc(tenant.Spec.Quotas, func(pool croftv1.TenantQuota) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/rules"
 )
 
 // CheckName says why a tenant's owners may not create a namespace of this name, if they may not.
@@ -15,6 +16,9 @@ func CheckName(tenant *croftv1.Tenant, all []croftv1.Tenant, name string) error 
 	}
 	if requiresPrefix(tenant) && !hasPrefix(name, tenant.Name) {
 		return fmt.Errorf("tenant %s requires its name as a prefix (spec.namespaces.requirePrefix); call the namespace %s-%s", tenant.Name, tenant.Name, name)
+	}
+	if rules.Matches(tenant.Spec.Namespaces.Protected, name) {
+		return fmt.Errorf("tenant %s may not take the name %s (spec.namespaces.protected); choose another", tenant.Name, name)
 	}
 	for i := range all {
 		other := &all[i]

@@ -123,7 +123,7 @@ func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, terms 
 		switch {
 		case namespace.DeletionTimestamp != nil:
 			wanted = append(wanted, fencesLeft(kept, namespace.Name)...)
-		case mayOpen(tenant, namespace.Name, existing, opened):
+		case mayOpen(tenant, namespace.Name, existing, opened, terms.platform):
 			wanted = append(wanted, namespaceAccess(tenant, namespace.Name, guard)...)
 		default:
 			done.pending = append(done.pending, namespace.Name)

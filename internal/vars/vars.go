@@ -23,6 +23,9 @@ var optOuts = []string{"croft.dev/substitute", "kustomize.toolkit.fluxcd.io/subs
 
 // Set is the variables of one render, with what it has learnt of how the files quote them.
 type Set struct {
+	// AllowUnset replaces a variable that is not set with nothing.
+	AllowUnset bool
+
 	values  map[string]string
 	quoting map[use]quoting
 }
@@ -115,7 +118,7 @@ func (s *Set) expand(text string) (string, error) {
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("a ${...} is malformed; write $${ for a literal ${, or annotate the object with %s: %s", optOuts[0], disabled)
-	case unset != "":
+	case unset != "" && !s.AllowUnset:
 		return "", fmt.Errorf("the variable %s is not set; set it in vars, give a default as in ${%[1]s:=value}, or write $${%[1]s} to keep the text", unset)
 	}
 	return expanded, nil

@@ -37,6 +37,9 @@ func (w *Walker) expand(ctx context.Context, unit *Unit) (err error) {
 	if err = w.locate(ctx, unit); err == nil {
 		unit.rendered, err = w.objectsOf(ctx, unit)
 	}
+	if err == nil && unit.Sync.Spec.Convert {
+		unit.rendered = w.convert(unit)
+	}
 	if lack, is := errors.AsType[outOfReach](err); is {
 		unit.NotFollowed = source.RedactAll(lack.Error())
 		return nil
@@ -50,6 +53,8 @@ func (w *Walker) expand(ctx context.Context, unit *Unit) (err error) {
 func (w *Walker) objectsOf(ctx context.Context, unit *Unit) ([]manifest.Object, error) {
 	if unit.set != nil {
 		return w.stamp(unit)
+	} else if unit.Parent == nil && w.OnlyFile {
+		return w.Extra, nil
 	}
 	spec := unit.Sync.Spec
 	inputs := render.Inputs{View: *unit.view}
@@ -62,26 +67,29 @@ func (w *Walker) objectsOf(ctx context.Context, unit *Unit) ([]manifest.Object, 
 		request.Previous = min(len(unit.Sync.Status.History), 1)
 	}
 	for _, reference := range render.References(spec.RenderSpec) {
-		switch data, err := w.data(ctx, unit, reference.Kind, reference.Name); {
+		switch data, err := w.data(ctx, unit, reference); {
 		case err != nil:
 			return nil, err
 		case data != nil:
 			request.Data[render.DataKey(reference)] = data
 		case !reference.Optional:
-			return nil, outOfReach{fmt.Errorf("it needs %s %s/%s, which is not at hand", reference.Kind, unit.Sync.Namespace, reference.Name)}
+			return nil, outOfReach{fmt.Errorf("it needs %s, which is not at hand", unit.refOf(reference))}
 		}
 	}
 	if spec.Decryption != nil || unit.Declared.Name == "" && unit.Sync.UID == "" {
 		inputs.Keys = w.Keys
 	}
 	if spec.Decryption != nil && inputs.Keys == nil {
-		if inputs.Keys, err = w.data(ctx, unit, manifest.SecretKind.Kind, spec.Decryption.SecretRef.Name); inputs.Keys == nil {
+		if inputs.Keys, err = w.data(ctx, unit, render.DataOf(spec.Decryption.SecretRef)); inputs.Keys == nil {
 			return nil, cmp.Or[error](err, outOfReach{errors.New("it decrypts files; give --sops-key")})
 		}
 	}
 	result, err := w.Renderer.Render(ctx, inputs, request)
 	if _, inFiles := errors.AsType[*render.Failure](err); err != nil && !inFiles {
 		err = outOfReach{err}
+	}
+	if unit.Parent == nil {
+		return append(result.Objects, w.Extra...), err
 	}
 	return result.Objects, err
 }
@@ -155,10 +163,10 @@ func (w *Walker) fetch(ctx context.Context, unit *Unit, location source.Location
 	}
 	key := location.Key()
 	if reference := unit.Sync.Spec.Source.SecretRef; reference != nil {
-		if location.Secret, err = w.data(ctx, unit, manifest.SecretKind.Kind, reference.Name); err != nil {
+		if location.Secret, err = w.data(ctx, unit, render.DataOf(*reference)); err != nil {
 			return nil, err
 		}
-		key += unit.Sync.Namespace + "/" + reference.Name
+		key += unit.refOf(render.DataOf(*reference)).String()
 	}
 	location.Trusted = true
 	once, _ := w.fetches.LoadOrStore(key, sync.OnceValues(func() (*source.Tree, error) { return w.Renderer.Fetcher.Fetch(ctx, location, nil) }))
@@ -182,13 +190,13 @@ func SameRepository(a, b string) bool {
 }
 
 // data reads a ConfigMap or a Secret from the files, or else from the cluster. It is nil for one that neither has.
-func (w *Walker) data(ctx context.Context, unit *Unit, kind, name string) (map[string][]byte, error) {
-	ref := manifest.Ref{Kind: kind, Namespace: unit.Sync.Namespace, Name: name}
+func (w *Walker) data(ctx context.Context, unit *Unit, reference croftv1.DataReference) (map[string][]byte, error) {
+	ref, kind := unit.refOf(reference), reference.Kind
 	text := []byte(w.World.Objects[ref].JSON)
 	if text == nil && w.Live != nil {
 		cluster, err := w.Live.For(ctx, unit)
 		if err == nil {
-			text, err = cluster.Lookup(ctx, "v1", kind, ref.Namespace, name)
+			text, err = cluster.Lookup(ctx, "v1", kind, ref.Namespace, ref.Name)
 		}
 		if err != nil {
 			return nil, outOfReach{err}

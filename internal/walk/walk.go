@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/convert"
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/plan"
@@ -47,11 +48,16 @@ type Unit struct {
 	NotFollowed string
 	// Secrets are the values that its render took from Secrets.
 	Secrets []string
+	// Converted is what spec.convert made of its render.
+	Converted convert.Result
 
 	set      *croftv1.SyncSet
 	view     *source.View
 	rendered []manifest.Object
 	depth    int
+	// definitions are for others to refer to, and knew is a digest of what it could refer to itself.
+	definitions []manifest.Object
+	knew        string
 }
 
 // Key is the namespace/name by which delivery knows the unit.
@@ -75,6 +81,10 @@ func (u *Unit) TargetNamespace() string {
 	return cmp.Or(string(u.Sync.Spec.TargetNamespace), u.Sync.Namespace)
 }
 
+func (u *Unit) refOf(reference croftv1.DataReference) manifest.Ref {
+	return manifest.Ref{Kind: reference.Kind, Namespace: cmp.Or(string(reference.Namespace), u.Sync.Namespace), Name: reference.Name}
+}
+
 // Live is a cluster that fills in what the files do not say.
 type Live interface {
 	// For reads as a unit's identity.
@@ -90,6 +100,8 @@ type Walker struct {
 	Tree     *source.Tree
 	// URLs are those for which the working tree stands.
 	URLs []string
+	// Guessed are those of them that a converted root suggested, where there were none.
+	Guessed []string
 	// Offline leaves alone the Syncs of other sources.
 	Offline bool
 	// Keys take the place of each Sync's decryption.secretRef.
@@ -100,14 +112,20 @@ type Walker struct {
 	World *World
 	// Live is nil where there is no cluster.
 	Live Live
+	// Imagined says that the roots only stand for a folder, and will never be Syncs.
+	Imagined bool
+	// Extra are more objects of each root. With OnlyFile they are all of them.
+	Extra    []manifest.Object
+	OnlyFile bool
 
 	fetches sync.Map
 	units   []*Unit
 	byKey   map[string]*Unit
+	given   []manifest.Object
+	defined map[string]defined
 }
 
-// Walk renders the roots from the working tree, and every Sync that they lead to. Parents come before their children.
-func (w *Walker) Walk(ctx context.Context, roots ...*croftv1.Sync) ([]*Unit, error) {
+func (w *Walker) pass(ctx context.Context, roots []*croftv1.Sync) ([]*Unit, error) {
 	var waiting []*Unit
 	w.units, w.byKey = nil, map[string]*Unit{}
 	for _, root := range roots {
@@ -163,7 +181,7 @@ func (w *Walker) lack(unit *Unit) int {
 		}
 	}
 	for _, reference := range render.References(unit.Sync.Spec.RenderSpec) {
-		if _, known := w.World.Objects[manifest.Ref{Kind: reference.Kind, Namespace: unit.Sync.Namespace, Name: reference.Name}]; !known {
+		if _, known := w.World.Objects[unit.refOf(reference)]; !known {
 			return 2
 		}
 	}
@@ -195,6 +213,9 @@ func (w *Walker) adoptOwnSync(root *Unit) bool {
 
 // record adds a unit's objects to the world, and gives the Syncs among them that are new.
 func (w *Walker) record(unit *Unit) (fresh []*Unit) {
+	if unit.definitions != nil {
+		w.defined[unit.Key()] = defined{unit.Sync, unit.definitions}
+	}
 	for _, step := range unit.Steps() {
 		w.World.Add(step.Object, unit.User)
 		child := unitOf(step.Object)

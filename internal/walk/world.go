@@ -128,3 +128,10 @@ func (w *World) misplaced(step *plan.Step) bool {
 	definition, known := w.Definitions[step.GroupKind()]
 	return known && !definition.Namespaced && step.Namespace != ""
 }
+
+func (w *World) clone() *World {
+	return &World{
+		Objects: maps.Clone(w.Objects), Makers: maps.Clone(w.Makers), Tenants: slices.Clone(w.Tenants), Clusters: slices.Clone(w.Clusters),
+		Definitions: maps.Clone(w.Definitions), namespaces: maps.Clone(w.namespaces),
+	}
+}

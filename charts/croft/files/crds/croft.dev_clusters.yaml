@@ -63,12 +63,18 @@ spec:
                   under the key kubeconfig of a Secret in the instance's namespace.
                 properties:
                   secretRef:
-                    description: SecretRef names a Secret in the Sync's namespace.
+                    description: SecretRef names the Secret.
                     properties:
                       name:
-                        description: Name of the object.
+                        description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace of the Secret. The default is the Sync's
+                          own.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                     required:
                     - name
@@ -76,6 +82,10 @@ spec:
                 required:
                 - secretRef
                 type: object
+                x-kubernetes-validations:
+                - message: the Secret is in the instance's namespace; leave namespace
+                    out
+                  rule: '!has(self.secretRef.__namespace__)'
             type: object
             x-kubernetes-validations:
             - message: a Cluster cannot change between push and agent; remove it,

@@ -62,6 +62,10 @@ spec:
           spec:
             description: SyncSpec says what to apply, where, and as whom.
             properties:
+              allowUnsetVars:
+                description: AllowUnsetVars replaces a variable that is not set with
+                  nothing. By default it is an error.
+                type: boolean
               approval:
                 description: Approval Manual holds each changed render until croft
                   approve. The default is Automatic.
@@ -79,17 +83,27 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              convert:
+                description: Convert turns the objects of Capsule, Flux, Argo CD and
+                  Config Sync in the render into Croft's.
+                type: boolean
               decryption:
                 description: Decryption opens files that SOPS has encrypted, with
                   the age and PGP private keys in a Secret.
                 properties:
                   secretRef:
-                    description: SecretRef names a Secret in the Sync's namespace.
+                    description: SecretRef names the Secret.
                     properties:
                       name:
-                        description: Name of the object.
+                        description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace of the Secret. The default is the Sync's
+                          own.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                     required:
                     - name
@@ -148,6 +162,22 @@ spec:
                 - Repair
                 - Report
                 type: string
+              files:
+                description: Files chooses among plain manifests. It has no effect
+                  on a kustomization or a chart.
+                properties:
+                  exclude:
+                    description: Exclude is the pattern that no file may match.
+                    maxLength: 1024
+                    type: string
+                  include:
+                    description: Include is the pattern that a file must match.
+                    maxLength: 1024
+                    type: string
+                  topOnly:
+                    description: TopOnly leaves out the folders within the path.
+                    type: boolean
+                type: object
               force:
                 description: Force recreates an object when a change to it is refused
                   for an immutable field.
@@ -206,6 +236,39 @@ spec:
               helm:
                 description: Helm configures the chart that the source's path holds.
                 properties:
+                  chart:
+                    description: Chart is rendered in place of the source's path,
+                      so that a chart from elsewhere can take valuesFiles from the
+                      source.
+                    properties:
+                      insecure:
+                        description: Insecure allows an OCI registry that speaks plain
+                          HTTP.
+                        type: boolean
+                      name:
+                        description: Name of the chart.
+                        maxLength: 253
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                        type: string
+                      repo:
+                        description: Repo is the URL of the repository, without the
+                          chart's name.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: repo starts with https://, http:// or oci://
+                          rule: self.matches('^(https?|oci)://[^/]')
+                        - message: put the password in a Secret and name it in source.secretRef
+                          rule: '!self.matches(''^[a-z]+://[^/@]*:[^/@]*@'')'
+                      version:
+                        description: Version is a version, or a range of which the
+                          highest is followed. The default is the latest release.
+                        maxLength: 255
+                        type: string
+                    required:
+                    - name
+                    - repo
+                    type: object
                   releaseName:
                     description: ReleaseName is .Release.Name. The default is the
                       Sync's name.
@@ -215,6 +278,10 @@ spec:
                   skipCRDs:
                     description: SkipCRDs leaves out the chart's crds folder.
                     type: boolean
+                  skipMissingValuesFiles:
+                    description: SkipMissingValuesFiles passes over those of valuesFiles
+                      that do not exist.
+                    type: boolean
                   skipSchemaValidation:
                     description: SkipSchemaValidation leaves values.schema.json unread.
                     type: boolean
@@ -223,8 +290,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   valuesFiles:
-                    description: ValuesFiles are files of the source, from the chart's
-                      folder. One that starts with / is from the root.
+                    description: ValuesFiles are files of the source, from its path.
+                      One that starts with / is from the root.
                     items:
                       type: string
                     maxItems: 32
@@ -246,6 +313,12 @@ spec:
                           description: Name of the object.
                           maxLength: 253
                           minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace of the object. The default is the
+                            Sync's own.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         optional:
                           description: Optional passes over one that is missing.
@@ -305,6 +378,12 @@ spec:
                 description: Kustomize changes the rendered objects, whether they
                   come from plain files, a kustomization or a chart.
                 properties:
+                  commonAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: CommonAnnotations are added to every object, and
+                      to its Pod template.
+                    type: object
                   components:
                     description: Components are folders of Kustomize components, from
                       the source's path.
@@ -335,6 +414,40 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  labels:
+                    description: Labels are added to every object.
+                    items:
+                      description: Labels are labels, and how far into an object they
+                        go.
+                      properties:
+                        includeSelectors:
+                          description: IncludeSelectors adds them to selectors and
+                            Pod templates too.
+                          type: boolean
+                        includeTemplates:
+                          description: IncludeTemplates adds them to Pod templates
+                            too.
+                          type: boolean
+                        pairs:
+                          additionalProperties:
+                            type: string
+                          description: Pairs are the labels.
+                          type: object
+                      required:
+                      - pairs
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  namePrefix:
+                    description: NamePrefix goes before every name.
+                    type: string
+                  nameSuffix:
+                    description: NameSuffix goes after every name.
+                    type: string
+                  namespace:
+                    description: Namespace moves every object there, whichever it
+                      names.
+                    type: string
                   patches:
                     description: Patches are strategic merge or JSON patches.
                     items:
@@ -377,6 +490,25 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  replicas:
+                    description: Replicas set the counts of workloads.
+                    items:
+                      description: Replicas is the count of one workload.
+                      properties:
+                        count:
+                          description: Count of its Pods.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        name:
+                          description: Name of the workload.
+                          type: string
+                      required:
+                      - count
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               notify:
                 description: Notify says whom to tell of what becomes of the Sync.
@@ -393,9 +525,15 @@ spec:
                         or url for Slack.
                       properties:
                         name:
-                          description: Name of the object.
+                          description: Name of the Secret.
                           maxLength: 253
                           minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace of the Secret. The default is the
+                            Sync's own.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                       required:
                       - name
@@ -479,6 +617,11 @@ spec:
                         description: Commit is a full hash.
                         pattern: ^[0-9a-fA-F]{40}$
                         type: string
+                      ref:
+                        description: Ref is a tag, or else a branch, or a full name
+                          such as refs/pull/7/head.
+                        maxLength: 255
+                        type: string
                       semver:
                         description: Semver follows the highest tag in a range, such
                           as 1.x.
@@ -506,10 +649,11 @@ spec:
                     - url
                     type: object
                     x-kubernetes-validations:
-                    - message: give only one of branch, tag, semver and commit; a
-                        commit may name its branch
+                    - message: give only one of branch, tag, semver and commit, or
+                        else ref; a commit may name its branch
                       rule: '(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag)
-                        ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1'
+                        ? 1 : 0) + (has(self.semver) ? 1 : 0) + (has(self.ref) ? 1
+                        : 0) <= 1'
                   include:
                     description: |-
                       Include names more folders that an inheriting Sync may read, such as
@@ -591,9 +735,15 @@ spec:
                             as that of source.secretRef.
                           properties:
                             name:
-                              description: Name of the object.
+                              description: Name of the Secret.
                               maxLength: 253
                               minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace of the Secret. The default is
+                                the Sync's own.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                           required:
                           - name
@@ -616,9 +766,15 @@ spec:
                       CA or a proxy.
                     properties:
                       name:
-                        description: Name of the object.
+                        description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace of the Secret. The default is the Sync's
+                          own.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                     required:
                     - name
@@ -629,12 +785,18 @@ spec:
                       PGP or SSH keys for Git, and cosign keys for OCI.
                     properties:
                       secretRef:
-                        description: SecretRef names a Secret in the Sync's namespace.
+                        description: SecretRef names the Secret.
                         properties:
                           name:
-                            description: Name of the object.
+                            description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace of the Secret. The default is the
+                              Sync's own.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                         required:
                         - name
@@ -647,12 +809,18 @@ spec:
                       The Secret holds the key token.
                     properties:
                       secretRef:
-                        description: SecretRef names a Secret in the Sync's namespace.
+                        description: SecretRef names the Secret.
                         properties:
                           name:
-                            description: Name of the object.
+                            description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace of the Secret. The default is the
+                              Sync's own.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                         required:
                         - name
@@ -697,8 +865,8 @@ spec:
                 description: VarsFrom takes a variable from each key of ConfigMaps
                   and Secrets. A later one wins.
                 items:
-                  description: DataReference names a ConfigMap or a Secret in the
-                    Sync's namespace. It is watched.
+                  description: DataReference names a ConfigMap or a Secret. It is
+                    read as the Sync's identity, and watched.
                   properties:
                     kind:
                       description: Kind is ConfigMap or Secret.
@@ -710,6 +878,12 @@ spec:
                       description: Name of the object.
                       maxLength: 253
                       minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace of the object. The default is the Sync's
+                        own.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     optional:
                       description: Optional passes over one that is missing.

@@ -458,6 +458,11 @@ spec:
                         description: Commit is a full hash.
                         pattern: ^[0-9a-fA-F]{40}$
                         type: string
+                      ref:
+                        description: Ref is a tag, or else a branch, or a full name
+                          such as refs/pull/7/head.
+                        maxLength: 255
+                        type: string
                       semver:
                         description: Semver follows the highest tag in a range, such
                           as 1.x.
@@ -485,10 +490,11 @@ spec:
                     - url
                     type: object
                     x-kubernetes-validations:
-                    - message: give only one of branch, tag, semver and commit; a
-                        commit may name its branch
+                    - message: give only one of branch, tag, semver and commit, or
+                        else ref; a commit may name its branch
                       rule: '(has(self.branch) || has(self.commit) ? 1 : 0) + (has(self.tag)
-                        ? 1 : 0) + (has(self.semver) ? 1 : 0) <= 1'
+                        ? 1 : 0) + (has(self.semver) ? 1 : 0) + (has(self.ref) ? 1
+                        : 0) <= 1'
                   include:
                     description: |-
                       Include names more folders that an inheriting Sync may read, such as
@@ -570,9 +576,15 @@ spec:
                             as that of source.secretRef.
                           properties:
                             name:
-                              description: Name of the object.
+                              description: Name of the Secret.
                               maxLength: 253
                               minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace of the Secret. The default is
+                                the Sync's own.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                           required:
                           - name
@@ -595,9 +607,15 @@ spec:
                       CA or a proxy.
                     properties:
                       name:
-                        description: Name of the object.
+                        description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace of the Secret. The default is the Sync's
+                          own.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                     required:
                     - name
@@ -608,12 +626,18 @@ spec:
                       PGP or SSH keys for Git, and cosign keys for OCI.
                     properties:
                       secretRef:
-                        description: SecretRef names a Secret in the Sync's namespace.
+                        description: SecretRef names the Secret.
                         properties:
                           name:
-                            description: Name of the object.
+                            description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace of the Secret. The default is the
+                              Sync's own.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                         required:
                         - name
@@ -626,12 +650,18 @@ spec:
                       The Secret holds the key token.
                     properties:
                       secretRef:
-                        description: SecretRef names a Secret in the Sync's namespace.
+                        description: SecretRef names the Secret.
                         properties:
                           name:
-                            description: Name of the object.
+                            description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace of the Secret. The default is the
+                              Sync's own.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                         required:
                         - name

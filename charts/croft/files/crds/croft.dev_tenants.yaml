@@ -253,6 +253,26 @@ spec:
                     maxItems: 1024
                     type: array
                     x-kubernetes-list-type: set
+                  protected:
+                    description: Protected are patterns for names that owners may
+                      not create.
+                    items:
+                      description: |-
+                        Pattern matches a whole value. It is a glob, in which * stands for any text,
+                        slashes included, or regex: and an RE2 expression.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a pattern is a glob, whose only wildcard is *, or
+                          regex: and an RE2 expression'
+                        rule: self.matches('^(regex:.+|[^\\s\\[\\]{}()|^$?\\\\]+)$')
+                      - message: 'a pattern that starts with regex: must go on with
+                          an RE2 expression'
+                        rule: '!self.startsWith(''regex:'') || ''x''.matches(self.substring(6))
+                          == ''x''.matches(''(?:'' + self.substring(6) + '')'')'
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   requirePrefix:
                     default: true
                     description: RequirePrefix limits the namespaces that owners create
@@ -334,7 +354,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   isolation:
                     description: Isolation Tenant admits the tenant's own Pods, and
-                      Namespace those of the same namespace. The default is None.
+                      Namespace those of the same namespace. The default is the instance's,
+                      or None.
                     enum:
                     - None
                     - Tenant

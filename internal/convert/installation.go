@@ -1,0 +1,96 @@
+package convert
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/manifest"
+)
+
+var (
+	toolChart      = regexp.MustCompile(`^(capsule|capsule-proxy|capsule-addon-fluxcd|argo-cd|flux2|flux-operator|flux-instance)(-v?\d.*)?$`)
+	toolRepository = regexp.MustCompile(`/((projectcapsule|clastix)/capsule(-proxy)?|argoproj/argo-cd|fluxcd/(flux2|flux-manifests))$`)
+)
+
+const leftOutAsInstallation = "it installs the old tool, and is left out; uninstall that by hand once everything has moved"
+
+// installsTool reports whether a source is one of the old tools themselves.
+func installsTool(source croftv1.Source) bool {
+	if source.Chart != nil {
+		return toolChart.MatchString(source.Chart.Name)
+	}
+	address := normalURL(urlOf(source))
+	return toolRepository.MatchString(address) || source.OCI != nil && toolChart.MatchString(address[strings.LastIndex(address, "/")+1:]) && strings.Contains(address, "chart")
+}
+
+// installation gathers, by file, the objects that install an old tool.
+type installation map[string][]manifest.Object
+
+func (i installation) take(object manifest.Object) bool {
+	if !isInstallation(object) {
+		return false
+	}
+	i[object.Origin.File] = append(i[object.Origin.File], object)
+	return true
+}
+
+// isInstallation spares namespaces and credentials, which converted Syncs still use, and the kinds that are converted.
+func isInstallation(object manifest.Object) bool {
+	labels := object.Metadata().Labels
+	switch name := object.GroupKind(); {
+	case name == manifest.NamespaceKind, kinds[name].convert != nil, labels[argoSecretLabel] != "":
+		return false
+	case name == manifest.CRDKind:
+		var crd struct {
+			Spec struct {
+				Group string
+				Names struct{ Kind string }
+			}
+		}
+		return json.Unmarshal(object.JSON, &crd) == nil && isForeign(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
+	}
+	return slices.Contains([]string{"flux", "argocd"}, labels["app.kubernetes.io/part-of"]) ||
+		toolChart.MatchString(labels["helm.sh/chart"]) || labels[configMgmtGroup+"/system"] == "true"
+}
+
+func (i installation) report() (report Report) {
+	for _, file := range slices.Sorted(maps.Keys(i)) {
+		first, message := i[file][0], leftOutAsInstallation
+		if more := len(i[file]) - 1; more > 0 {
+			message = fmt.Sprintf("it and %d more in this file install the old tool, and are left out; uninstall that by hand once everything has moved", more)
+		}
+		report = append(report, Finding{Origin: first.Origin, Object: first.Ref, Message: message})
+	}
+	return report
+}
+
+// addBootstrapNamespaces makes the namespaces that the old tool's bootstrap would have, where objects still need them.
+func (c *converter) addBootstrapNamespaces() {
+	for _, name := range toolNamespaces {
+		needs := func(object manifest.Object) bool { return object.Namespace == name }
+		if _, defined := c.byRef[manifest.RefTo(manifest.NamespaceKind, "", name)]; defined || !c.Platform || c.Parent == nil {
+			continue
+		}
+		if objects := c.result.Objects(); slices.ContainsFunc(objects, needs) {
+			c.made = nil
+			c.emit(open(objects[slices.IndexFunc(objects, needs)]), "v1", "Namespace", sharedNamespace(name, nil))
+			c.result.Made = append(c.result.Made, c.made...)
+		}
+	}
+}
+
+// sharedNamespace is one that no file defines, so no file's removal may delete it.
+func sharedNamespace(name string, labels map[string]string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: name, Labels: labels, Annotations: map[string]string{"croft.dev/prune": "keep", "croft.dev/delete": "keep"},
+	}}
+}

@@ -1,0 +1,138 @@
+package convert
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+func groupOf(apiVersion string) string { return schema.FromAPIVersionAndKind(apiVersion, "").Group }
+
+var plainPattern = regexp.MustCompile(`^[^\s\[\]{}()|^$?\\*]+$`)
+
+// exactly matches one text, whatever it holds.
+func exactly(text string) croftv1.Pattern {
+	if plainPattern.MatchString(text) && !strings.HasPrefix(text, "regex:") {
+		return croftv1.Pattern(text)
+	}
+	return regexPattern("(?:" + regexp.QuoteMeta(text) + ")")
+}
+
+func regexPattern(expression string) croftv1.Pattern { return croftv1.Pattern("regex:" + expression) }
+
+// expressionOf is nil for an expression that is absent or does not parse.
+func expressionOf(f *field) *syntax.Regexp {
+	if f.text() == "" {
+		return nil
+	}
+	parsed, err := syntax.Parse(f.text(), syntax.Perl)
+	if err != nil {
+		f.fail("%v", err)
+	}
+	return parsed
+}
+
+// anywhere matches what an expression of Capsule's does, which need not match the whole value.
+func anywhere(f *field) []croftv1.Pattern {
+	if expressionOf(f) == nil {
+		return nil
+	}
+	return []croftv1.Pattern{regexPattern(".*(?:" + f.text() + ").*")}
+}
+
+// listed reads a list of names and an expression beside it.
+func listed(names, expression *field) []croftv1.Pattern {
+	patterns := []croftv1.Pattern{}
+	for _, name := range names.texts() {
+		patterns = append(patterns, exactly(name))
+	}
+	return append(patterns, anywhere(expression)...)
+}
+
+// embedded writes an expression so that it can stand inside a larger one. It then matches a whole part of the text,
+// of which filler is any character. Anchors may only be at its ends.
+func embedded(f *field, parsed *syntax.Regexp, filler string) string {
+	var alternatives []string
+	for _, parts := range branches(parsed) {
+		before, after := filler+"*", filler+"*"
+		if len(parts) > 0 && parts[0].Op == syntax.OpBeginText {
+			before, parts = "", parts[1:]
+		}
+		if last := len(parts) - 1; last >= 0 && parts[last].Op == syntax.OpEndText {
+			after, parts = "", parts[:last]
+		}
+		middle := &syntax.Regexp{Op: syntax.OpConcat, Sub: parts}
+		if hasAnchor(middle) {
+			f.fail("^ and $ can be carried over only at the ends of an expression; rewrite it")
+		}
+		alternatives = append(alternatives, before+"(?:"+middle.String()+")"+after)
+	}
+	return "(?:" + strings.Join(alternatives, "|") + ")"
+}
+
+// maxBranches bounds the work that an expression with many anchored alternatives can cause.
+const maxBranches = 256
+
+// branches spells out the alternatives that hold anchors, each as a sequence.
+func branches(parsed *syntax.Regexp) (found [][]*syntax.Regexp) {
+	switch {
+	case !hasAnchor(parsed):
+	case parsed.Op == syntax.OpCapture, parsed.Op == syntax.OpAlternate:
+		for _, alternative := range parsed.Sub {
+			found = append(found, branches(alternative)...)
+		}
+	case parsed.Op == syntax.OpConcat:
+		found = [][]*syntax.Regexp{nil}
+		for _, part := range parsed.Sub {
+			var longer [][]*syntax.Regexp
+			for _, tail := range branches(part) {
+				for _, head := range found {
+					longer = append(longer, slices.Concat(head, tail))
+				}
+			}
+			if found = longer; len(found) > maxBranches {
+				return [][]*syntax.Regexp{{parsed}}
+			}
+		}
+	}
+	if found == nil {
+		return [][]*syntax.Regexp{{parsed}}
+	}
+	return found
+}
+
+func hasAnchor(parsed *syntax.Regexp) bool {
+	return slices.Contains([]syntax.Op{syntax.OpBeginText, syntax.OpEndText, syntax.OpBeginLine, syntax.OpEndLine}, parsed.Op) || slices.ContainsFunc(parsed.Sub, hasAnchor)
+}
+
+// withoutSlash keeps an expression for a registry's host from reaching into an image's path, which anyone can choose.
+func withoutSlash(parsed *syntax.Regexp) {
+	switch parsed.Op {
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		parsed.Op, parsed.Rune = syntax.OpCharClass, []rune{0, '/' - 1, '/' + 1, '\U0010FFFF'}
+	case syntax.OpLiteral:
+		if slices.Contains(parsed.Rune, '/') {
+			parsed.Op = syntax.OpNoMatch
+		}
+	case syntax.OpCharClass:
+		var ranges []rune
+		for pair := range slices.Chunk(parsed.Rune, 2) {
+			if pair[0] < '/' {
+				ranges = append(ranges, pair[0], min(pair[1], '/'-1))
+			}
+			if pair[1] > '/' {
+				ranges = append(ranges, max(pair[0], '/'+1), pair[1])
+			}
+		}
+		parsed.Rune = ranges
+	default:
+		for _, part := range parsed.Sub {
+			withoutSlash(part)
+		}
+	}
+}

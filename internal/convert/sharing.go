@@ -1,0 +1,104 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
+)
+
+const fluxTenantLabel = "toolkit.fluxcd.io/tenant"
+
+// Neighbourhood says whose definitions a Sync may refer to.
+type Neighbourhood struct {
+	// Instance is the namespace of the Croft instance.
+	Instance string
+	// LabelsOf gives the labels of a namespace.
+	LabelsOf func(namespace string) map[string]string
+}
+
+// IsPlatform reports whether a Sync runs as the platform's account.
+func (n Neighbourhood) IsPlatform(sync *croftv1.Sync) bool {
+	return sync.Namespace == n.Instance && sync.Spec.ServiceAccountName == ""
+}
+
+// Trusts reports whether a Sync may refer to what another defines: the platform's and its own tenant's. The platform
+// trusts no tenant, who could otherwise choose the source or the project of a Sync with every right.
+func (n Neighbourhood) Trusts(reader, writer *croftv1.Sync) bool {
+	return reader.Spec.Cluster == writer.Spec.Cluster &&
+		(n.IsPlatform(writer) || !n.IsPlatform(reader) && n.realmOf(reader.Namespace) == n.realmOf(writer.Namespace))
+}
+
+// Visible leaves out the definitions that lie in another tenant's namespaces.
+func (n Neighbourhood) Visible(reader *croftv1.Sync, definitions []manifest.Object) (visible []manifest.Object) {
+	if n.IsPlatform(reader) {
+		return definitions
+	}
+	own := n.realmOf(reader.Namespace)
+	for _, object := range definitions {
+		labels := n.LabelsOf(object.Namespace)
+		if labels[croftv1.TenantLabel]+labels[fluxTenantLabel] == "" || n.realmOf(object.Namespace) == own {
+			visible = append(visible, object)
+		}
+	}
+	return visible
+}
+
+// realmOf does not go by Flux's label, which the admin of a namespace can set.
+func (n Neighbourhood) realmOf(namespace string) string {
+	if tenant := n.LabelsOf(namespace)[croftv1.TenantLabel]; tenant != "" {
+		return "tenant " + tenant
+	}
+	return namespace
+}
+
+// OptionsFor is how a Sync converts. The lineage is that Sync, and then its ancestors.
+func (n Neighbourhood) OptionsFor(lineage []*croftv1.Sync, known []manifest.Object) Options {
+	sync, parent := lineage[0], &Parent{}
+	root := len(lineage) - 1
+	for i, ancestor := range lineage {
+		parent.Lineage = append(parent.Lineage, manifest.RefTo(manifest.SyncKind, ancestor.Namespace, ancestor.Name))
+		if ancestor.Annotations[croftv1.ConvertedFromAnnotation] == "" {
+			root = min(root, i)
+		}
+	}
+	parent.Source, parent.Home = locationOf(lineage), locationOf(lineage[root:])
+	parent.Source.Path = sync.Spec.Source.Path
+	return Options{
+		Instance: n.Instance, Platform: n.IsPlatform(sync), Namespace: cmp.Or(string(sync.Spec.TargetNamespace), sync.Namespace),
+		Parent: parent, Known: n.Visible(sync, known),
+	}
+}
+
+// locationOf is the source that the first Sync has or inherits, with the namespace of each Secret spelt out.
+func locationOf(lineage []*croftv1.Sync) croftv1.Source {
+	for _, sync := range lineage {
+		if hasLocation(sync.Spec.Source) {
+			spec := croftv1.SyncSpec{Source: *sync.Spec.Source.DeepCopy()}
+			for _, namespace := range inputNamespaces(&spec) {
+				*namespace = cmp.Or(*namespace, croftv1.DNSLabel(sync.Namespace))
+			}
+			return spec.Source
+		}
+	}
+	return croftv1.Source{}
+}
+
+// OwnURLs guesses how a repository is called, from those of its Applications and RootSyncs whose folders it holds.
+func OwnURLs(objects []manifest.Object, holds func(folder string) bool) (urls []string) {
+	for _, object := range objects {
+		if kinds[object.GroupKind()].convert == nil {
+			continue
+		}
+		spec := open(object).spec
+		for _, from := range append(spec.at("sources").items(), spec.at("source"), spec.at("git")) {
+			url, folder := from.at("repoURL").text()+from.at("repo").text(), source.Clean(from.at("path").text()+from.at("dir").text())
+			if url != "" && folder != "." && holds(folder) && !slices.Contains(urls, url) {
+				urls = append(urls, url)
+			}
+		}
+	}
+	return urls
+}
