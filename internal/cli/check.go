@@ -26,7 +26,7 @@ type checkOptions struct {
 	cluster                  *clusterFlags
 	tenant, instance, output string
 	with, vars               []string
-	strict                   bool
+	strict, convert          bool
 }
 
 func newCheck() *cobra.Command {
@@ -48,6 +48,7 @@ func newCheck() *cobra.Command {
 	flags.StringArrayVar(&options.vars, "var", nil, "set a variable of the first Sync, as NAME=VALUE; may be repeated")
 	flags.StringVar(&options.instance, "instance-namespace", "", "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")")
 	flags.StringVarP(&options.output, "output", "o", "text", "text, json, yaml, sarif or github")
+	flags.BoolVar(&options.convert, "convert", false, convertUsage)
 	flags.BoolVar(&options.strict, "strict", false, "exit 1 on warnings too")
 	return command
 }
@@ -86,6 +87,7 @@ func (o *checkOptions) check(ctx context.Context, found folder) (report check.Re
 	root := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: instance.Namespace.Value, Name: found.name}}
 	root.Spec.Source.Path, root.Spec.RenderSpec = croftv1.SourcePath(found.path), request.Spec
 	root.Spec.TargetNamespace = croftv1.DNSLabel(o.cluster.namespaceOr(metav1.NamespaceDefault))
+	root.Spec.Convert = o.convert
 	// The files may hold the instance's settings, and with them another default identity.
 	var settings config.Config
 	for account := ""; ; account = settings.DefaultServiceAccount {

@@ -3,17 +3,20 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/convert"
 	"github.com/croft-dev/croft/internal/diff"
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/kube"
@@ -26,6 +29,7 @@ import (
 type diffFailure struct{ error }
 
 type diffOptions struct {
+	convert                bool
 	tree                   treeFlags
 	cluster                *clusterFlags
 	sync, instance, output string
@@ -53,6 +57,7 @@ func newDiff() *cobra.Command {
 	})
 	options.cluster = addClusterFlags(command, "look for the Sync in this namespace only")
 	options.tree.add(command.Flags())
+	command.Flags().BoolVar(&options.convert, "convert", false, "compare a converting Sync of the platform, which need not exist yet, with the cluster")
 	command.Flags().StringVar(&options.sync, "sync", "", "the Sync to compare, as NAME or NAMESPACE/NAME (default: those whose source is PATH)")
 	command.Flags().StringVar(&options.instance, "instance-namespace", "", instanceNamespaceUsage)
 	command.Flags().StringVarP(&options.output, "output", "o", "text", "text, markdown, json or yaml")
@@ -102,6 +107,9 @@ func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Re
 		return result, err
 	}
 	roots, urls, err := o.roots(ctx, reader, found, seen)
+	if o.convert {
+		roots, urls, err = o.convertingRoot(ctx, reader, found)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -121,7 +129,19 @@ func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Re
 	if err != nil {
 		return result, err
 	}
+	for _, unit := range units {
+		if report := unit.Converted.Report; report.Failed() {
+			return result, errors.New(strings.Join(append(report.At(convert.Error), report.At(convert.Missing)...), "\n"))
+		}
+	}
 	return cluster.Compare(ctx, units, walker.World)
+}
+
+// convertingRoot is the Sync that would take a folder over from another tool.
+func (o *diffOptions) convertingRoot(ctx context.Context, reader client.Reader, found folder) ([]*croftv1.Sync, []string, error) {
+	instance, err := config.Locate(ctx, reader, o.instance, "")
+	o.instance = instance.Namespace.Value
+	return []*croftv1.Sync{found.convertingSync(o.instance, metav1.NamespaceDefault)}, nil, err
 }
 
 // roots finds the topmost Syncs that read a folder of this repository, and the URLs by which they do.

@@ -23,7 +23,7 @@ type renderOptions struct {
 	namespace, root, name   string
 	vars, valuesFiles, keys []string
 	clusterName             string
-	verbose                 bool
+	verbose, convert        bool
 	fetcher                 source.Fetcher
 	limits                  render.Limits
 }
@@ -44,6 +44,7 @@ func newRender() *cobra.Command {
 	flags.StringArrayVarP(&options.valuesFiles, "values", "f", nil, "a values file of the source, for a chart; may be repeated")
 	flags.StringArrayVar(&options.keys, "sops-key", nil, "a file with age identities or a PGP private key; may be repeated")
 	flags.StringVar(&options.clusterName, "cluster-name", "", clusterNameUsage)
+	flags.BoolVar(&options.convert, "convert", false, convertUsage)
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "list the files that were passed over")
 	addSourceLimitFlags(flags, &options.fetcher.Limits)
 	addRenderLimitFlags(flags, &options.limits)
@@ -58,6 +59,9 @@ func (o renderOptions) run(command *cobra.Command, path string) error {
 	request, err := o.request(found)
 	if err != nil {
 		return err
+	}
+	if o.convert {
+		return o.printConverted(command, found, request)
 	}
 	renderer := &render.Standalone{Pool: render.NewPool(o.limits), Fetcher: o.fetcher}
 	defer renderer.Pool.Close()

@@ -32,12 +32,21 @@ type move struct {
 	tenant    *croftv1.Tenant
 	namespace *corev1.Namespace
 	dryRun    bool
-	out       io.Writer
+	// fromCapsule also takes namespaces from Capsule.
+	fromCapsule bool
+	out         io.Writer
 }
 
-func moveCommand(command *cobra.Command, namespaceUsage string, run func(*move, context.Context) error) *cobra.Command {
-	m, timeout := &move{cluster: addClusterFlags(command, namespaceUsage), namespace: &corev1.Namespace{}}, time.Minute
-	command.Args, command.ValidArgsFunction = cobra.ExactArgs(2), completeTenant(m.cluster)
+func (m *move) command(command *cobra.Command, namespaceUsage string, run func(context.Context) error) *cobra.Command {
+	timeout := time.Minute
+	m.cluster, m.namespace = addClusterFlags(command, namespaceUsage), &corev1.Namespace{}
+	command.ValidArgsFunction = completeTenant(m.cluster)
+	command.Args = func(command *cobra.Command, args []string) error {
+		if m.fromCapsule {
+			return cobra.RangeArgs(1, 2)(command, args)
+		}
+		return cobra.ExactArgs(2)(command, args)
+	}
 	command.Flags().BoolVar(&m.dryRun, "dry-run", false, "show what would happen, and change nothing")
 	command.Flags().DurationVar(&timeout, "timeout", timeout, "how long to wait")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
@@ -46,28 +55,34 @@ func moveCommand(command *cobra.Command, namespaceUsage string, run func(*move, 
 		if m.client, m.tenant, err = openTenant(ctx, m.cluster, args[0]); err != nil {
 			return err
 		}
+		if m.out = command.OutOrStdout(); m.fromCapsule {
+			return m.adoptFromCapsule(ctx, args[1:])
+		}
 		if err := m.client.Get(ctx, client.ObjectKey{Name: args[1]}, m.namespace); err != nil {
 			return err
 		}
-		m.out = command.OutOrStdout()
-		return run(m, ctx)
+		return run(ctx)
 	}
 	return command
 }
 
 func newTenantAdopt() *cobra.Command {
-	return moveCommand(&cobra.Command{
+	m := &move{}
+	command := m.command(&cobra.Command{
 		Use: "adopt TENANT NAMESPACE", Short: "Move an existing namespace into a tenant",
 		Long:    "Move an existing namespace into a tenant, and show who gains access, what in it breaks the rules, and what it draws from the pools.\nNothing that runs is stopped.",
-		Example: "  croft tenant adopt oil legacy --dry-run",
-	}, instanceNamespaceUsage, (*move).adopt)
+		Example: "  croft tenant adopt oil legacy --dry-run\n  croft tenant adopt oil --from-capsule --dry-run",
+	}, instanceNamespaceUsage, m.adopt)
+	command.Flags().BoolVar(&m.fromCapsule, "from-capsule", false, "first free the namespace from Capsule; with no NAMESPACE, all those of its Tenant of this name")
+	return command
 }
 
 func newTenantRelease() *cobra.Command {
-	return moveCommand(&cobra.Command{
+	m := &move{}
+	return m.command(&cobra.Command{
 		Use: "release TENANT NAMESPACE", Short: "Take a namespace out of its tenant, and leave its workloads",
 		Example: "  croft tenant release oil legacy",
-	}, "", (*move).release)
+	}, "", m.release)
 }
 
 func (m *move) adopt(ctx context.Context) error {

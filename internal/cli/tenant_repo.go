@@ -85,7 +85,7 @@ func (r repoOptions) sync(tenant *croftv1.Tenant) *croftv1.Sync {
 	sync := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: homeOf(tenant), Name: tenant.Name}}
 	sync.Spec.Source = croftv1.Source{Git: &croftv1.GitSource{URL: r.url, Branch: r.branch}, Path: croftv1.SourcePath(r.path)}
 	if r.private() {
-		sync.Spec.Source.SecretRef = &croftv1.LocalReference{Name: repoSecret}
+		sync.Spec.Source.SecretRef = &croftv1.SecretReference{Name: repoSecret}
 	}
 	return sync
 }

@@ -40,6 +40,7 @@ func (f *treeFlags) walk(ctx context.Context, found folder, walker *walk.Walker,
 	defer walker.Renderer.Pool.Close()
 	walker.Renderer.Pool.Warm()
 	walker.Offline, walker.ClusterName, walker.URLs = f.offline, f.clusterName, append(walker.URLs, remotesOf(ctx, found.root)...)
+	walker.URLs = append(walker.URLs, f.fetcher.Mirrors.Of(found.root)...)
 	if walker.Keys, err = readFiles(f.keys); err != nil {
 		return nil, err
 	}

@@ -17,11 +17,14 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/controller"
+	"github.com/croft-dev/croft/internal/convert"
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/sandbox"
 	"github.com/croft-dev/croft/internal/source"
+	"github.com/croft-dev/croft/internal/walk"
 )
 
 // workingTreeURL stands for the working tree. A mirror maps it to the folder, and the name can never resolve.
@@ -30,6 +33,7 @@ const workingTreeURL = "https://working-tree.invalid"
 type upOptions struct {
 	dir, root string
 	once      bool
+	convert   bool
 	members   int
 	timeout   time.Duration
 	mirrors   source.Mirrors
@@ -46,6 +50,7 @@ func newUp() *cobra.Command {
 			"Pods are simulated. Your own kubeconfig and clusters are never touched.",
 		Example: `  croft up examples/platform
   croft up clusters/prod --once
+  croft up clusters/prod --convert
   croft up examples/fleet --clusters 2
   croft up . --mirror https://git.example.com/oil/shop=../shop`,
 	}
@@ -54,6 +59,7 @@ func newUp() *cobra.Command {
 	flags.DurationVar(&options.timeout, "timeout", 5*time.Minute, "with --once, the longest to wait for the Syncs")
 	flags.StringVar(&options.dir, "dir", "", "keep the cluster's state and kubeconfig here (default: a temporary folder)")
 	flags.IntVar(&options.members, "clusters", 0, "also start this many members, member-1 and so on, with this cluster as their hub")
+	flags.BoolVar(&options.convert, "convert", false, convertUsage)
 	flags.StringVar(&options.root, "root", "", rootUsage)
 	flags.Var(&options.mirrors, "mirror", mirrorUsage)
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
@@ -79,7 +85,7 @@ func (o upOptions) run(ctx context.Context) error {
 		return err
 	}
 	defer cleanUp()
-	if err := o.mirrors.Set(workingTreeURL + "=" + o.folder.root); err != nil {
+	if err := o.mirrorWorkingTree(ctx); err != nil {
 		return err
 	}
 	fmt.Fprintln(o.progress, "Starting etcd, kube-apiserver and kube-controller-manager on loopback. Pods are simulated: no container runs.")
@@ -107,6 +113,30 @@ func (o upOptions) run(ctx context.Context) error {
 		return err
 	}
 	return o.follow(ctx, box, admin)
+}
+
+// mirrorWorkingTree also has the tree stand for its own URLs when converting, since other tools name their own repository by URL.
+func (o *upOptions) mirrorWorkingTree(ctx context.Context) error {
+	urls := []string{workingTreeURL}
+	if o.convert {
+		walker := &walk.Walker{Instance: identity.Instance{Namespace: install.DefaultNamespace}, World: walk.NewWorld()}
+		tree := treeFlags{offline: true, fetcher: source.Fetcher{Mirrors: o.mirrors, Limits: source.DefaultLimits}, limits: render.DefaultLimits}
+		// The Sync reports what is wrong with the files.
+		_, _ = tree.walk(ctx, o.folder, walker, o.folder.convertingSync(install.DefaultNamespace, metav1.NamespaceDefault))
+		tellGuesses(o.progress, walker)
+		for _, url := range walker.URLs {
+			urls = append(urls, convert.Spellings(url)...)
+		}
+	}
+	for _, url := range urls {
+		if _, mirrored := o.mirrors.Resolve(url); mirrored {
+			continue
+		}
+		if err := o.mirrors.Set(url + "=" + o.folder.root); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // startCluster leaves Croft running on a new control plane. If either fails later, it calls end.
@@ -165,7 +195,7 @@ func (o upOptions) syncWorkingTree(ctx context.Context, box *sandbox.Sandbox) (c
 		_, err := controllerutil.CreateOrUpdate(ctx, admin, root, func() error {
 			metav1.SetMetaDataAnnotation(&root.ObjectMeta, croftv1.RequestedAtAnnotation, time.Now().Format(time.RFC3339Nano))
 			root.Spec.Source = croftv1.Source{Git: &croftv1.GitSource{URL: workingTreeURL}, Path: croftv1.SourcePath(o.folder.path)}
-			root.Spec.TargetNamespace = metav1.NamespaceDefault
+			root.Spec.TargetNamespace, root.Spec.Convert = metav1.NamespaceDefault, o.convert
 			return nil
 		})
 		return err

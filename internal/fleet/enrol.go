@@ -107,7 +107,7 @@ func (h Hub) Add(ctx context.Context, name string, wanted labels.Set, member cli
 	if err := rest.LoadTLSFiles(endpoint); err != nil {
 		return nil, err
 	}
-	cluster, err := h.register(ctx, name, wanted, &croftv1.SecretUse{SecretRef: croftv1.LocalReference{Name: "kubeconfig." + name}})
+	cluster, err := h.register(ctx, name, wanted, &croftv1.SecretUse{SecretRef: croftv1.SecretReference{Name: "kubeconfig." + name}})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/convert"
+	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/overview"
+	"github.com/croft-dev/croft/internal/render"
+	"github.com/croft-dev/croft/internal/walk"
+)
+
+const convertUsage = "turn the objects of Capsule, Flux, Argo CD and Config Sync into Croft's, as spec.convert does"
+
+type convertOptions struct {
+	tree                    treeFlags
+	cluster                 *clusterFlags
+	instance, argoNamespace string
+	with                    []string
+	fromCluster, asTenant   bool
+}
+
+func newConvert() *cobra.Command {
+	var options convertOptions
+	command := &cobra.Command{
+		Use: "convert PATH", Short: "Print Croft's objects for those of Capsule, Flux, Argo CD and Config Sync", Args: cobra.MaximumNArgs(1),
+		Long: "Render a folder, read a file or - for standard input, follow the other tool's references through the repository, and print Croft's objects.\n" +
+			"What is not carried over as it stands is reported on standard error. It changes nothing, and exits 1 if an object cannot be converted.",
+		Example: "  croft convert clusters/prod > croft.yaml\n  kubectl get tenants.capsule.clastix.io -o yaml | croft convert -\n  croft convert --from-cluster",
+		RunE:    options.run,
+	}
+	options.cluster = addClusterFlags(command, "the namespace of objects that name none (default: default)")
+	flags := command.Flags()
+	options.tree.add(flags)
+	flags.Lookup("offline").DefValue, options.tree.offline = "true", true
+	flags.BoolVar(&options.fromCluster, "from-cluster", false, "read the objects from the cluster")
+	flags.BoolVar(&options.asTenant, "as-tenant", false, "convert as a tenant's Sync would, so that nothing gets the platform's rights")
+	flags.StringVar(&options.instance, "instance-namespace", "", "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")")
+	flags.StringVar(&options.argoNamespace, "argocd-namespace", "argocd", "with --from-cluster, where Argo CD's projects are")
+	flags.StringArrayVar(&options.with, "with", nil, "a file of objects that may be referred to, such as sources, projects and ConfigMaps; may be repeated")
+	return command
+}
+
+func (o *convertOptions) run(command *cobra.Command, arguments []string) error {
+	ctx := command.Context()
+	if o.fromCluster == (len(arguments) == 1) {
+		return errors.New("give a folder, a file, - for standard input, or --from-cluster")
+	}
+	instance, err := config.Locate(ctx, nil, o.instance, "")
+	given, readErr := readObjects(o.with...)
+	if err := errors.Join(err, readErr); err != nil {
+		return err
+	}
+	options := convert.Options{Instance: instance.Namespace.Value, Platform: !o.asTenant, Namespace: o.cluster.namespaceOr(metav1.NamespaceDefault)}
+	options.Known = convert.Definitions(given, options.Namespace)
+	var result convert.Result
+	switch {
+	case o.fromCluster:
+		result, err = o.convertCluster(ctx, options)
+	case arguments[0] == "-":
+		result, err = convertStream(command.InOrStdin(), options)
+	default:
+		result, err = o.convertPath(command, arguments[0], options, given)
+	}
+	if err != nil {
+		return err
+	}
+	if err := manifest.Print(command.OutOrStdout(), result.Made); err != nil {
+		return err
+	}
+	if len(result.Made)+len(result.Report) == 0 {
+		fmt.Fprintln(command.ErrOrStderr(), "croft: found no object of Capsule, Flux, Argo CD or Config Sync")
+	}
+	return printReport(command.ErrOrStderr(), result.Report)
+}
+
+func printReport(out io.Writer, report convert.Report) error {
+	for _, finding := range report {
+		fmt.Fprintln(out, overview.Printable(finding.String()))
+	}
+	if report.Failed() {
+		fmt.Fprintln(out, "croft: the objects with an error were not converted")
+		return exitError(1)
+	}
+	return nil
+}
+
+func tellGuesses(out io.Writer, walker *walk.Walker) {
+	for _, url := range walker.Guessed {
+		fmt.Fprintf(out, "The tree has no Git remote, and holds the folder that is named in %s, so it is taken to be that repository\n", overview.Printable(url))
+	}
+}
+
+// parseInput also reads gcloud's apply-spec, which is no Kubernetes object.
+func parseInput(name string, text []byte) ([]manifest.Object, error) {
+	if spec, is := convert.ApplySpec(name, text); is {
+		return []manifest.Object{spec}, nil
+	}
+	return manifest.Parse(name, text)
+}
+
+func convertStream(in io.Reader, options convert.Options) (result convert.Result, err error) {
+	text, err := io.ReadAll(in)
+	if err != nil {
+		return result, err
+	}
+	objects, err := parseInput("<stdin>", text)
+	result = convert.Convert(objects, options)
+	result.Report = result.Report.Located(func(string) ([]byte, error) { return text, nil })
+	return result, err
+}
+
+func (o *convertOptions) convertPath(command *cobra.Command, argument string, options convert.Options, given []manifest.Object) (result convert.Result, err error) {
+	dir, file := argument, ""
+	if info, err := os.Stat(argument); err == nil && !info.IsDir() {
+		dir, file = filepath.Dir(argument), filepath.Base(argument)
+	}
+	found, err := findFolder(dir, o.tree.root)
+	if err != nil {
+		return result, err
+	}
+	root := folder{path: path.Join(found.path, file), name: "converted"}.convertingSync(options.Instance, options.Namespace)
+	if o.asTenant {
+		root.Namespace = options.Namespace
+	}
+	walker := &walk.Walker{Instance: identity.Instance{Namespace: options.Instance}, World: walk.NewWorld(given...), Imagined: true, OnlyFile: file != ""}
+	if walker.Extra, err = looseInputs(found, file); err != nil {
+		return result, err
+	}
+	units, err := o.tree.walk(command.Context(), found, walker, root)
+	tellGuesses(command.ErrOrStderr(), walker)
+	for _, unit := range units {
+		for _, object := range unit.Converted.Made {
+			if !slices.ContainsFunc(result.Made, func(other manifest.Object) bool { return other.Ref == object.Ref }) {
+				result.Made = append(result.Made, object)
+			}
+		}
+		result.Report = append(result.Report, unit.Converted.Report...)
+		finding := convert.Finding{Origin: unit.Declared.Origin, Object: unit.Declared.Ref}
+		switch {
+		case unit.Err != nil && unit.Parent == nil:
+			return result, unit.Err
+		case unit.Err != nil:
+			finding.Level, finding.Message = convert.Error, unit.Err.Error()
+			result.Report = append(result.Report, finding)
+		case unit.NotFollowed != "" && unit.Sync.Spec.Source.Chart == nil:
+			finding.Message = "what it holds is converted when it syncs, and not here: " + unit.NotFollowed
+			result.Report = append(result.Report, finding)
+		}
+	}
+	// The lines are those of the fields by now.
+	result.Report = result.Report.Sorted()
+	return result, err
+}
+
+// convertingSync is a Sync of the folder with spec.convert.
+func (f folder) convertingSync(namespace, target string) *croftv1.Sync {
+	sync := &croftv1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: f.name}}
+	sync.Spec.Source.Path, sync.Spec.TargetNamespace, sync.Spec.Convert = croftv1.SourcePath(f.path), croftv1.DNSLabel(target), true
+	return sync
+}
+
+// looseInputs reads the one file that was named, or else the apply-specs of a folder, which a render passes over.
+func looseInputs(found folder, file string) (objects []manifest.Object, err error) {
+	dir := filepath.Join(found.root, found.path)
+	if file != "" {
+		text, err := os.ReadFile(filepath.Join(dir, file))
+		if err != nil {
+			return nil, err
+		}
+		return parseInput(path.Join(found.path, file), text)
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension == ".yaml" || extension == ".yml" {
+			text, _ := os.ReadFile(filepath.Join(dir, entry.Name())) // The render reports a file that cannot be read.
+			if spec, is := convert.ApplySpec(path.Join(found.path, entry.Name()), text); is {
+				objects = append(objects, spec)
+			}
+		}
+	}
+	return objects, err
+}
+
+// printConverted follows the Syncs below the folder too, since they may define what it refers to.
+func (o renderOptions) printConverted(command *cobra.Command, found folder, request render.Request) error {
+	instance, err := config.Locate(command.Context(), nil, "", "")
+	if err != nil {
+		return err
+	}
+	root := found.convertingSync(instance.Namespace.Value, o.namespace)
+	root.Name, root.Spec.Vars, root.Spec.Helm = request.Name, request.Spec.Vars, request.Spec.Helm
+	tree := treeFlags{keys: o.keys, offline: true, fetcher: o.fetcher, limits: o.limits}
+	units, err := tree.walk(command.Context(), found, &walk.Walker{Instance: identity.Instance{Namespace: root.Namespace}, World: walk.NewWorld()}, root)
+	if err != nil {
+		return err
+	}
+	first := units[0]
+	if err := printReport(command.ErrOrStderr(), first.Converted.Report); err != nil {
+		return err
+	} else if first.Plan == nil {
+		return errors.Join(first.Err, errors.New(first.NotFollowed))
+	}
+	var objects []manifest.Object
+	for _, step := range first.Steps() {
+		objects = append(objects, step.Object)
+	}
+	return manifest.Print(command.OutOrStdout(), objects)
+}
