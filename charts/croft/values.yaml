@@ -23,6 +23,15 @@ shared: null
 # The name that croft.dev/clusters is matched against.
 clusterName: ""
 
+# A baseline for the whole cluster: Pod Security where a namespace names no level, isolated tenants, and no new
+# cluster-admin bindings or wildcard roles but the platform's. See docs/hardening.md.
+hardening:
+  enabled: false
+  # Warn, and write to the audit log, in place of refusing.
+  audit: false
+  # Croft's own namespace is always exempt.
+  exemptNamespaces: [kube-system]
+
 # The content of config.yaml. If it is empty the chart makes no ConfigMap, and leaves yours alone.
 config: {}
 configMapName: croft

@@ -62,9 +62,9 @@ func NewRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newUp(),
-		newInstall(), newUninstall(),
+		newInstall(), newBootstrap(), newUninstall(),
 		newController(),
-		newRender(),
+		newRender(), newConvert(),
 		newPush(),
 		newCheck(), newDiff(),
 		newStatus(), newWhy(), newDoctor(),

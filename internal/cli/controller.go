@@ -34,10 +34,12 @@ func newController() *cobra.Command {
 	flags.StringVar(&options.WebhookAddress, "webhook-address", "", "where the webhooks listen")
 	flags.StringVar(&options.WebhookURL, "webhook-url", "", "where the API server reaches the webhooks")
 	flags.StringVar(&options.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
+	flags.StringVar(&options.ProfileAddress, "pprof-address", "", "where to serve Go's profiles, with no authentication; keep it on loopback")
 	flags.StringVar(&options.PushAddress, "push-address", "", "where to receive push webhooks")
 	addLimitFlags(flags, &options)
 	flags.StringVar(&options.MetricsAddress, "metrics-address", "", "where to serve /metrics, over TLS, to those who may get it")
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that croft.dev/clusters is matched against")
+	flags.StringVar((*string)(&options.DefaultIsolation), "default-isolation", "", "the network isolation of Tenants that name none: None, Tenant or Namespace")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		config, err := cluster.config()
 		if err != nil {

@@ -29,6 +29,7 @@ type installOptions struct {
 	files, sets, stringSets, tolerations []string
 	image, apiServer, clusterName        string
 	hostNetwork, tenancy, delivery       bool
+	harden                               hardenFlags
 }
 
 func newInstall() *cobra.Command {
@@ -50,6 +51,16 @@ func newInstall() *cobra.Command {
 	flags.BoolVar(&o.Controller, "controller", true, "include the Deployment and what needs it")
 	flags.BoolVar(&o.tenancy, "tenancy", true, "include Tenants, with their rights and policies")
 	flags.BoolVar(&o.delivery, "delivery", true, "include Syncs, with their rights")
+	o.addChartFlags(flags)
+	flags.BoolVar(&o.ResetValues, "reset-values", false, "forget the flags and values of the last install")
+	flags.BoolVar(&o.ifAbsent, "if-absent", false, "do nothing, and succeed, if Croft is already installed")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the objects, with no cluster")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "time to wait for Croft to answer")
+	return command
+}
+
+// addChartFlags are those that a seed takes too.
+func (o *installOptions) addChartFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.image, "image", "", "the controller's image, as REPOSITORY[:TAG][@DIGEST]")
 	flags.BoolVar(&o.hostNetwork, "host-network", false, "run on the host's network, for a cluster that has no CNI yet")
 	flags.StringArrayVar(&o.tolerations, "toleration", nil, "tolerate a taint, as KEY[=VALUE][:EFFECT], or * for all; may be repeated")
@@ -58,11 +69,9 @@ func newInstall() *cobra.Command {
 	flags.StringArrayVarP(&o.files, "values", "f", nil, "a file of the chart's values, or - for standard input; may be repeated")
 	flags.StringArrayVar(&o.sets, "set", nil, "a value of the chart, as for Helm; may be repeated")
 	flags.StringArrayVar(&o.stringSets, "set-string", nil, "as --set, but always a string")
-	flags.BoolVar(&o.ResetValues, "reset-values", false, "forget the flags and values of the last install")
-	flags.BoolVar(&o.ifAbsent, "if-absent", false, "do nothing, and succeed, if Croft is already installed")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "print the objects, with no cluster")
-	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "time to wait for Croft to answer")
-	return command
+	flags.BoolVar(&o.harden.enabled, "harden", false, "put a baseline in force for the whole cluster: Pod Security, RBAC and tenants' networks")
+	flags.BoolVar(&o.harden.audit, "harden-audit", false, "have the baseline warn, and refuse nothing")
+	flags.StringSliceVar(&o.harden.exempt, "harden-exempt", nil, "namespaces that the baseline leaves alone, besides kube-system and Croft's")
 }
 
 func (o *installOptions) run(command *cobra.Command) (err error) {
@@ -166,6 +175,11 @@ func (o *installOptions) addFlagValues(flags *pflag.FlagSet) (err error) {
 	} {
 		if flags.Changed(plain.flag) {
 			o.Values = install.Set(o.Values, plain.path, plain.value)
+		}
+	}
+	if flags.Changed("harden") || flags.Changed("harden-audit") || flags.Changed("harden-exempt") {
+		if o.Values, err = o.harden.addTo(o.Values); err != nil {
+			return err
 		}
 	}
 	if o.image != "" {

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/admission"
 	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/install"
@@ -38,6 +39,8 @@ const (
 
 // Options configure one instance. Where its ConfigMap has a setting too, that decides.
 type Options struct {
+	// DefaultIsolation is for the Tenants that name none.
+	DefaultIsolation croftv1.Isolation
 	// Namespace holds the instance's state.
 	Namespace string
 	// ConfigMap is the name of its settings there. Empty means the default.
@@ -65,6 +68,8 @@ type Options struct {
 	WebhookURL     string
 	// HealthAddress serves /healthz and /readyz. Empty means off.
 	HealthAddress string
+	// ProfileAddress serves Go's profiles, to anyone who reaches it. Empty means off.
+	ProfileAddress string
 	// MetricsAddress serves /metrics. Empty means off.
 	MetricsAddress string
 	Log            logr.Logger
@@ -74,7 +79,7 @@ func (o Options) scoped() bool     { return len(o.WatchNamespaces) > 0 }
 func (o Options) hasTenancy() bool { return !o.NoTenancy && !o.scoped() }
 
 func (o Options) flags() config.Config {
-	return config.Config{Delivery: config.Delivery{
+	return config.Config{Tenancy: config.Tenancy{DefaultIsolation: o.DefaultIsolation}, Delivery: config.Delivery{
 		WatchNamespaces: o.WatchNamespaces, Mirrors: o.Mirrors, Limits: config.LimitsOf(o.SourceLimits, o.RenderLimits, o.PushBytes),
 	}}
 }
@@ -161,7 +166,7 @@ func newManager(ctx context.Context, cluster *rest.Config, options Options) (man
 	if options.MetricsAddress != "" {
 		settings.Metrics = metricsserver.Options{BindAddress: options.MetricsAddress, SecureServing: true, FilterProvider: authorizeScrapes}
 	}
-	settings.HealthProbeBindAddress = options.HealthAddress
+	settings.HealthProbeBindAddress, settings.PprofBindAddress = options.HealthAddress, options.ProfileAddress
 	settings.LeaderElection, settings.LeaderElectionID, settings.LeaderElectionNamespace = options.LeaderElection, install.LeaseName, options.Namespace
 	settings.LeaseDuration, settings.RenewDeadline, settings.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
 	settings.LeaderElectionReleaseOnCancel = true

@@ -54,6 +54,9 @@ spec:
         {{- with .Values.clusterName }}
         - {{ print "--cluster-name=" . | quote }}
         {{- end }}
+        {{- if and .Values.hardening.enabled (not .Values.hardening.audit) }}
+        - --default-isolation=Tenant
+        {{- end }}
         {{- range .Values.controller.extraArgs }}
         - {{ quote . }}
         {{- end }}

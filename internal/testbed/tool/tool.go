@@ -14,7 +14,7 @@ import (
 )
 
 // packages names the conda-forge package of each program whose package has another name.
-var packages = map[string]string{"helm": "kubernetes-helm", "sops": "go-sops", "sshd": "openssh", "ssh-keygen": "openssh", "gpg": "gnupg"}
+var packages = map[string]string{"helm": "kubernetes-helm", "sops": "go-sops", "sshd": "openssh", "ssh-keygen": "openssh", "gpg": "gnupg", "tofu": "opentofu"}
 
 // Path finds a program on PATH, or else in the user's cache, which it fills from conda-forge.
 func Path(t testing.TB, program string) string {
@@ -24,6 +24,16 @@ func Path(t testing.TB, program string) string {
 		t.Fatal(err)
 	}
 	return found
+}
+
+// Package installs a package that holds no program, and returns its folder.
+func Package(t testing.TB, name string) string {
+	t.Helper()
+	program, err := install(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Dir(filepath.Dir(program))
 }
 
 // Find is Path outside a test.
