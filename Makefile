@@ -18,7 +18,7 @@ PACK = go run ./hack/release -dist $(DIST) -image $(IMAGE) -certificates '$(CERT
 # The Kubernetes of make test-kubernetes.
 KUBERNETES ?= 1.30
 
-.PHONY: build test race lint generate check-generated image push bundle release test-e2e bench-pod test-kubernetes FORCE
+.PHONY: build test race lint generate check-generated image push bundle release test-e2e bench soak bench-pod test-kubernetes FORCE
 
 build:
 	go build -o $(BIN)/croft ./cmd/croft
@@ -44,7 +44,15 @@ test:
 	go test -timeout 30m ./...
 
 test-e2e:
-	go test -tags e2e -count 1 -timeout 15m -v ./test/e2e
+	go test -tags e2e -count 1 -p 1 -timeout 15m -v ./test/e2e/...
+
+BENCH ?= AgainstTheFloor
+bench: build
+	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -json $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
+
+SEED ?= 2
+soak:
+	go test -count 1 -timeout 90m -v -run Fault ./test/faults -seed $(SEED) -rounds 3 -steady 30m
 
 bench-pod:
 	go test -tags e2e -run xxx -bench . -benchtime 5x -timeout 15m ./test/bench/pod

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -21,6 +22,27 @@ type processGroup struct {
 	// died is told of the first program to end.
 	died    context.CancelCauseFunc
 	running sync.WaitGroup
+	// programs holds the latest *program of each name.
+	programs sync.Map
+}
+
+type program struct {
+	command *exec.Cmd
+	// replaced is set before an end that is meant.
+	replaced atomic.Bool
+	ended    chan struct{}
+}
+
+// restart kills a program, and starts it again as it was.
+func (g *processGroup) restart(name string) error {
+	held, _ := g.programs.Load(name)
+	old := held.(*program)
+	old.replaced.Store(true)
+	if err := old.command.Process.Kill(); err != nil {
+		return err
+	}
+	<-old.ended
+	return g.start(old.command.Path, old.command.Args[1:]...)
 }
 
 func newProcessGroup(logs string, died context.CancelCauseFunc) (*processGroup, error) {
@@ -36,14 +58,14 @@ func newProcessGroup(logs string, died context.CancelCauseFunc) (*processGroup, 
 	return &processGroup{leader: leader, lifeline: lifeline, logs: logs, died: died}, err
 }
 
-func (g *processGroup) start(program string, args ...string) error {
-	name := filepath.Base(program)
+func (g *processGroup) start(path string, args ...string) error {
+	name := filepath.Base(path)
 	log, err := os.Create(filepath.Join(g.logs, name+".log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	command := exec.Command(program, args...)
+	command := exec.Command(path, args...)
 	// ETCD_* and KUBECONFIG belong to the user's other clusters.
 	command.Env = []string{}
 	command.Stdout, command.Stderr = log, log
@@ -51,8 +73,13 @@ func (g *processGroup) start(program string, args ...string) error {
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", name, err)
 	}
+	started := &program{command: command, ended: make(chan struct{})}
+	g.programs.Store(name, started)
 	g.running.Go(func() {
-		_ = command.Wait()
+		defer close(started.ended)
+		if _ = command.Wait(); started.replaced.Load() {
+			return
+		}
 		output, _ := os.ReadFile(log.Name())
 		g.died(fmt.Errorf("%s stopped (%s):\n%s", name, command.ProcessState, lastLines(output)))
 	})

@@ -167,6 +167,11 @@ func (s *Sandbox) startAPIServer(ctx context.Context, admin kubernetes.Interface
 	})
 }
 
+// RestartAPIServer kills the API server, and starts it again at the same address. It does not wait until it answers.
+func (s *Sandbox) RestartAPIServer() error {
+	return s.group.restart(filepath.Base(s.Binaries["kube-apiserver"]))
+}
+
 // startControllerManager gives each controller its own account, as real clusters do, so that policies meet the real identities.
 func (s *Sandbox) startControllerManager(ctx context.Context, admin kubernetes.Interface) error {
 	kubeconfig := s.pkiFile("controller-manager.kubeconfig")

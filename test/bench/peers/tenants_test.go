@@ -1,0 +1,104 @@
+package peers_test
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	. "github.com/croft-dev/croft/internal/testbed"
+)
+
+const (
+	namespacesOfTenant = 3
+	podTries           = 300
+	limits             = "spec: {limits: [{type: Container, defaultRequest: {cpu: 10m}}]}"
+)
+
+func team(i int) string { return fmt.Sprint("team", i) }
+
+func teamNamespace(i int) string {
+	return fmt.Sprint(team(i/namespacesOfTenant), "-", i%namespacesOfTenant)
+}
+
+func (r *rig) tenantsFloor(count int) cost {
+	namespaces := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string { return namespace("floor-" + teamNamespace(i)) }))
+	contents := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string {
+		return fmt.Sprintf(`---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, %[1]s, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}, subjects: [{kind: User, name: owner}]}
+---
+{apiVersion: v1, kind: ResourceQuota, %[1]s, spec: {hard: {pods: "50"}}}
+---
+{apiVersion: v1, kind: LimitRange, %[1]s, %[2]s}
+---
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, %[1]s, spec: {podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}}
+`, "metadata: {name: own, namespace: floor-"+teamNamespace(i)+"}", limits)
+	}))
+	return r.measure("the tenants' floor", func() {
+		namespaces()
+		contents()
+	})
+}
+
+func (r *rig) onboard(count int) cost {
+	owners := make([]client.Client, count)
+	for i := range owners {
+		owners[i] = r.As(r.b, team(i))
+		// This makes its connection, which the floor's one client has made too.
+		_, err := owners[i].IsObjectNamespaced(&corev1.Namespace{})
+		Must(r.b, err)
+	}
+	create := r.prepare(r.Client, repeat(count, func(i int) string {
+		return fmt.Sprintf(`---
+apiVersion: croft.dev/v1
+kind: Tenant
+metadata: {name: %[1]s}
+spec:
+  owners: [{kind: User, name: %[1]s}]
+  quotas: [{name: main, hard: {pods: "50"}}]
+  network: {isolation: Tenant}
+  resources: [{object: {apiVersion: v1, kind: LimitRange, metadata: {name: own}, %[2]s}}]
+`, team(i), limits)
+	}))
+	allReady := follow(r, &croftv1.TenantList{}, count, func(tenant *croftv1.Tenant) bool {
+		return tenant.Status.NamespaceCount == namespacesOfTenant && meta.IsStatusConditionTrue(tenant.Status.Conditions, croftv1.ConditionReady)
+	})
+	return r.measure("onboarding", func() {
+		create()
+		r.inParallel(count*namespacesOfTenant, func(i int) error {
+			for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+				// An owner is refused until its Tenant has been seen.
+				if err := owners[i/namespacesOfTenant].Create(r.b.Context(), Named[corev1.Namespace]("", teamNamespace(i))); !apierrors.IsForbidden(err) || time.Now().After(deadline) {
+					return err
+				}
+			}
+		})
+		allReady()
+	})
+}
+
+// podCreate is the median, in seconds, of a dry run in a tenant's namespace and in a plain one. They take turns.
+func (r *rig) podCreate() (inTenant, plain float64) {
+	r.prepare(r.Client, namespace("plain"))()
+	r.Apply(r.b, `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: own, namespace: plain},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}, subjects: [{kind: User, name: %s}]}`, team(0))
+	owner, samples := r.As(r.b, team(0)), map[string][]float64{}
+	try := func(namespace string) error {
+		pod := Named[corev1.Pod](namespace, "pod")
+		pod.Spec.Containers = []corev1.Container{{Name: "app", Image: "app"}}
+		return owner.Create(r.b.Context(), pod, client.DryRunAll)
+	}
+	Eventually(r.b, func() error { return try("plain") })
+	for range podTries {
+		for _, namespace := range []string{teamNamespace(0), "plain"} {
+			began := time.Now()
+			Must(r.b, try(namespace))
+			samples[namespace] = append(samples[namespace], time.Since(began).Seconds())
+		}
+	}
+	return percentile(samples[teamNamespace(0)], 0.5), percentile(samples["plain"], 0.5)
+}
