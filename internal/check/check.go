@@ -184,7 +184,7 @@ func (c *checker) reportUnit(unit *walk.Unit, level Level, rule, field, format s
 
 // report places a finding at a field, if one is named. That for a file of another source stands at the Sync that leads there.
 func (c *checker) report(it *item, level Level, rule, field, format string, args ...any) {
-	finding := Finding{Level: level, Rule: rule, Object: it.Ref.String(), Sync: it.unit.Key(), Message: fmt.Sprintf(format, args...)}
+	finding := Finding{Level: level, Rule: rule, Object: it.String(), Sync: it.unit.Key(), Message: fmt.Sprintf(format, args...)}
 	origin := it.Origin
 	if it.unit.Remote != "" {
 		finding.Message += fmt.Sprintf(" (%s in %s)", origin, it.unit.Remote)

@@ -149,7 +149,7 @@ func (c *comparison) compare(ctx context.Context, unit *walk.Unit) error {
 }
 
 func (c *comparison) changeOf(ctx context.Context, unit *walk.Unit, step *plan.Step, preview apply.Preview) Change {
-	change := Change{Action: Update, Object: step.Ref.String(), Sync: unit.Key(), File: step.Origin.String()}
+	change := Change{Action: Update, Object: step.String(), Sync: unit.Key(), File: step.Origin.String()}
 	switch {
 	case c.wanted[step.Ref] != unit:
 		change.Action, change.Remark = Refused, "Sync "+c.wanted[step.Ref].Key()+" applies it too; remove it from one of the two"

@@ -90,11 +90,11 @@ func (c *comparison) remove(ctx context.Context, found *removal, held holdings, 
 		policy, _ := plan.PolicyOf(entry.Ref, live.GetLabels(), live.GetAnnotations())
 		fate := removalOf(entry.Prune, entry.Delete).Or(removalOf(policy.Prune, policy.Delete))
 		if fate == plan.Keep || policy.Mode == plan.Skip {
-			found.changes = append(found.changes, Change{Action: Release, Object: entry.Ref.String(), Sync: key, Remark: "it stays in the cluster, as its annotations ask"})
+			found.changes = append(found.changes, Change{Action: Release, Object: entry.String(), Sync: key, Remark: "it stays in the cluster, as its annotations ask"})
 			continue
 		}
 		found.deletes = append(found.deletes, plan.Doom{Entry: entry, Removal: fate})
-		found.changes = append(found.changes, Change{Action: Delete, Object: entry.Ref.String(), Sync: key, Diff: Unified(live, nil, secrets...)})
+		found.changes = append(found.changes, Change{Action: Delete, Object: entry.String(), Sync: key, Diff: Unified(live, nil, secrets...)})
 		if plan.IsChild(entry.GroupKind()) && !c.leaving[childKey(entry.Ref)] {
 			if err := c.removeChild(ctx, found, entry, secrets); err != nil {
 				return err

@@ -59,30 +59,44 @@ func timeGet(b *testing.B, client *http.Client, address string) (took time.Durat
 	return took, body
 }
 
-// BenchmarkProxy lists one tenant's namespaces among 1,000 tenants: as its owner through the proxy, and by label as an admin without it.
+// BenchmarkProxy lists a tenant's namespaces among 1,000 tenants, by turns: as its owner through the proxy, and as an admin who names them to the API server.
 func BenchmarkProxy(b *testing.B) {
 	bed := New(b)
 	for from := 0; from < 1000; from += 50 {
 		addTenants(b, bed, from, from+50, "")
 	}
-	config := bed.StartProxy(b)
-	owner, err := bed.ConfigFor("t500")
-	Must(b, err)
-	config.CertData, config.KeyData = owner.CertData, owner.KeyData
-	proxied, err := rest.HTTPClientFor(config)
-	Must(b, err)
+	for _, name := range []string{"t501-a", "t501-b"} {
+		bed.Apply(b, "{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {croft.dev/tenant: t501}}}", name)
+		bed.AwaitMember(b, "t501", name)
+	}
+	proxy := bed.StartProxy(b)
 	direct, err := rest.HTTPClientFor(bed.Admin)
 	Must(b, err)
-	var through, without []time.Duration
-	for b.Loop() {
-		took, body := timeGet(b, proxied, config.Host+"/api/v1/namespaces?limit=500")
-		Must(b, Equal("the namespaces listed", strings.Count(body, `"kubernetes.io/metadata.name":"t`), 1))
-		through = append(through, took)
-		took, _ = timeGet(b, direct, bed.Admin.Host+"/api/v1/namespaces?limit=500&labelSelector=croft.dev/tenant=t500")
-		without = append(without, took)
+	for _, c := range []struct {
+		tenant, query string
+		namespaces    int
+	}{{"t500", "fieldSelector=metadata.name=t500", 1}, {"t501", "labelSelector=kubernetes.io/metadata.name+in+(t501,t501-a,t501-b)", 3}} {
+		b.Run(fmt.Sprint("namespaces=", c.namespaces), func(b *testing.B) {
+			owner, err := bed.ConfigFor(c.tenant)
+			Must(b, err)
+			proxy.CertData, proxy.KeyData = owner.CertData, owner.KeyData
+			proxied, err := rest.HTTPClientFor(proxy)
+			Must(b, err)
+			var through, without []time.Duration
+			for b.Loop() {
+				took, body := timeGet(b, proxied, proxy.Host+"/api/v1/namespaces")
+				Must(b, Equal("the namespaces listed", strings.Count(body, `"kubernetes.io/metadata.name":"t`), c.namespaces))
+				through = append(through, took)
+				took, _ = timeGet(b, direct, bed.Admin.Host+"/api/v1/namespaces?"+c.query)
+				without = append(without, took)
+			}
+			b.ReportMetric(medianMillis(through), "proxy-ms")
+			b.ReportMetric(medianMillis(without), "direct-ms")
+			// On a busy machine the median is mostly the wait for a core. medianMillis has sorted the samples.
+			b.ReportMetric(medianMillis(through[:len(through)/5+1]), "proxy-p10-ms")
+			b.ReportMetric(medianMillis(without[:len(without)/5+1]), "direct-p10-ms")
+		})
 	}
-	b.ReportMetric(medianMillis(through), "proxy-ms")
-	b.ReportMetric(medianMillis(without), "direct-ms")
 }
 
 // BenchmarkDashboard gets the first page, as a platform account that sees 1,000 Syncs which are Ready.
