@@ -59,7 +59,7 @@ func timeGet(b *testing.B, client *http.Client, address string) (took time.Durat
 	return took, body
 }
 
-// BenchmarkProxy lists a tenant's namespaces among 1,000 tenants, by turns: as its owner through the proxy, and as an admin who names them to the API server.
+// BenchmarkProxy lists a tenant's namespaces among 1,000 tenants, by turns: as its owner through the proxy, and as an account that names them to the API server.
 func BenchmarkProxy(b *testing.B) {
 	bed := New(b)
 	for from := 0; from < 1000; from += 50 {
@@ -70,7 +70,10 @@ func BenchmarkProxy(b *testing.B) {
 		bed.AwaitMember(b, "t501", name)
 	}
 	proxy := bed.StartProxy(b)
-	direct, err := rest.HTTPClientFor(bed.Admin)
+	// Not the admin: system:masters skips RBAC, whose cost grows with the tenants' bindings, and which any other caller pays.
+	account, err := bed.ConfigForAccount(Namespace, "croft-proxy")
+	Must(b, err)
+	direct, err := rest.HTTPClientFor(account)
 	Must(b, err)
 	for _, c := range []struct {
 		tenant, query string
