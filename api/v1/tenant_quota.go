@@ -9,9 +9,13 @@ type TenantQuota struct {
 	Name DNSLabel `json:"name"`
 
 	// Hard is the limit for all namespaces together, for any resource that a ResourceQuota knows.
+	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.contains('/') || k.matches('^(pods|services([.](nodeports|loadbalancers))?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|requests[.]storage|(requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-.+)$'))",message="a ResourceQuota does not know one of these names; write them as pods, requests.cpu, limits.memory, requests.storage or count/deployments.apps"
 	Hard corev1.ResourceList `json:"hard"`
 
 	// PerNamespace is the limit for any one namespace.
+	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.contains('/') || k.matches('^(pods|services([.](nodeports|loadbalancers))?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|requests[.]storage|(requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-.+)$'))",message="a ResourceQuota does not know one of these names; write them as pods, requests.cpu, limits.memory, requests.storage or count/deployments.apps"
 	PerNamespace corev1.ResourceList `json:"perNamespace,omitempty"`
 
 	// Scopes limit what is counted, as in a ResourceQuota.

@@ -88,10 +88,10 @@ func (o *checkOptions) check(ctx context.Context, found folder) (report check.Re
 	root.Spec.Source.Path, root.Spec.RenderSpec = croftv1.SourcePath(found.path), request.Spec
 	root.Spec.TargetNamespace = croftv1.DNSLabel(o.cluster.namespaceOr(metav1.NamespaceDefault))
 	root.Spec.Convert = o.convert
-	// The files may hold the instance's settings, and with them another default identity.
+	// The files may hold the instance's settings, and with them another default identity, or other images.
 	var settings config.Config
-	for account := ""; ; account = settings.DefaultServiceAccount {
-		walker := &walk.Walker{Instance: identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: account}}
+	for again := false; ; again = true {
+		walker := &walk.Walker{Instance: identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: settings.DefaultServiceAccount}, Workloads: settings.Workloads}
 		if walker.World, err = o.world(ctx, root); err != nil {
 			return report, err
 		}
@@ -102,7 +102,7 @@ func (o *checkOptions) check(ctx context.Context, found folder) (report check.Re
 		if settings, err = check.Settings(walker.World.Objects[manifest.Ref{Kind: "ConfigMap", Namespace: instance.Namespace.Value, Name: instance.ConfigMap.Value}]); err != nil {
 			return report, err
 		}
-		if account != "" || settings.DefaultServiceAccount == "" {
+		if again || settings.DefaultServiceAccount == "" && len(settings.Workloads.Images) == 0 {
 			return check.Run(ctx, units, check.Options{Instance: instance.Namespace.Value, Tenancy: settings.Tenancy, World: walker.World, Files: walker.Tree.View()})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -113,7 +114,11 @@ func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Re
 	if err != nil {
 		return result, err
 	}
-	instance, err := config.Locate(ctx, reader, cmp.Or(o.instance, roots[0].Labels[croftv1.AppliedByLabel]), "")
+	home := &corev1.Namespace{}
+	if err := overview.IgnoreHidden(reader.Get(ctx, client.ObjectKey{Name: roots[0].Namespace}, home)); err != nil {
+		return result, err
+	}
+	instance, err := config.Locate(ctx, reader, cmp.Or(o.instance, home.Labels[croftv1.InstanceLabel], roots[0].Labels[croftv1.AppliedByLabel]), "")
 	if err != nil {
 		return result, err
 	}
@@ -121,9 +126,12 @@ func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Re
 	if err != nil {
 		return result, err
 	}
-	settings, _ := config.Inspect(ctx, reader, instance) // A tenant may not read them, and its Syncs need none.
-	walker := &walk.Walker{World: walk.NewWorld(), Live: cluster, URLs: urls}
-	walker.Instance = identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: settings.Config.DefaultServiceAccount}
+	settings, unread := config.Inspect(ctx, reader, instance)
+	if unread != nil && !apierrors.IsForbidden(unread) {
+		return result, unread
+	}
+	walker := &walk.Walker{World: walk.NewWorld(), Live: cluster, URLs: urls, Workloads: settings.Config.Workloads}
+	walker.Instance = identity.Instance{Namespace: instance.Namespace.Value, DefaultAccount: settings.Config.DefaultServiceAccount, Scoped: settings.Scoped}
 	walker.World.Tenants, walker.World.Clusters = seen.Tenants, seen.Clusters
 	units, err := o.tree.walk(ctx, found, walker, roots...)
 	if err != nil {
@@ -134,7 +142,11 @@ func (o *diffOptions) compare(ctx context.Context, found folder) (result diff.Re
 			return result, errors.New(strings.Join(append(report.At(convert.Error), report.At(convert.Missing)...), "\n"))
 		}
 	}
-	return cluster.Compare(ctx, units, walker.World)
+	result, err = cluster.Compare(ctx, units, walker.World)
+	if unread != nil && slices.ContainsFunc(result.Changes, func(change diff.Change) bool { return strings.Contains(change.Diff, " image") }) {
+		result.Notes = append(result.Notes, "you may not read the instance's settings, so any image overrides and pull secrets in them are left out")
+	}
+	return result, err
 }
 
 // convertingRoot is the Sync that would take a folder over from another tool.

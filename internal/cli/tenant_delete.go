@@ -105,14 +105,22 @@ func describeSubject(subject rbacv1.Subject) string {
 	return subject.Kind + " " + subject.Name
 }
 
+func (o *offboarding) fate(sync croftv1.SyncSpec) string {
+	switch {
+	case sync.DeletionPolicy != croftv1.DeletionDelete:
+		return "its objects stay"
+	case sync.Suspend:
+		return "its objects stay, because it is suspended"
+	case o.tenant.Spec.Cordoned:
+		return "its objects stay, because the tenant is cordoned"
+	}
+	return "with its objects"
+}
+
 func (o *offboarding) print(out io.Writer) {
 	var syncs []string
 	for _, sync := range o.syncs {
-		fate := "its objects stay"
-		if sync.Spec.DeletionPolicy == croftv1.DeletionDelete {
-			fate = "with its objects"
-		}
-		syncs = append(syncs, fmt.Sprintf("%s/%s (%s)", sync.Namespace, sync.Name, fate))
+		syncs = append(syncs, fmt.Sprintf("%s/%s (%s)", sync.Namespace, sync.Name, o.fate(sync.Spec)))
 	}
 	printSection(out, "Syncs that go first", syncs)
 	if o.tenant.Spec.DeletionPolicy == croftv1.DeletionDelete {
@@ -137,7 +145,11 @@ func (o *offboarding) run(ctx context.Context, timeout time.Duration, progress i
 		}
 		syncs = append(syncs, &o.syncs[i])
 	}
-	stuck := o.awaitGone(ctx, timeout, syncs...)
+	// A cordoned tenant's Syncs can delete nothing, and let go only once the Tenant has gone.
+	var stuck error
+	if !o.tenant.Spec.Cordoned {
+		stuck = o.awaitGone(ctx, timeout, syncs...)
+	}
 	if err := o.client.Delete(ctx, o.tenant, client.Preconditions{UID: &o.tenant.UID}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
@@ -153,6 +165,9 @@ func (o *offboarding) run(ctx context.Context, timeout time.Duration, progress i
 		return errors.Join(stuck, fmt.Errorf("access has not been removed; is Croft running? %w", err))
 	}
 	fmt.Fprintf(progress, "tenant %s is deleted\n", o.tenant.Name)
+	if o.tenant.Spec.Cordoned {
+		return o.awaitGone(ctx, timeout, syncs...)
+	}
 	return stuck
 }
 

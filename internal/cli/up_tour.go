@@ -45,7 +45,11 @@ func (o upOptions) showTour(ctx context.Context, box *sandbox.Sandbox, seen over
 		}
 	}
 	if o.once {
-		fmt.Fprintln(table, "\nThe cluster stops now. Leave out --once to keep it running and try it.")
+		fate := "and these files go with it"
+		if o.dir != "" {
+			fate = "and resumes on the same --dir"
+		}
+		fmt.Fprintf(table, "\nThe cluster stops now, %s. Leave out --once to keep it running and try it.\n", fate)
 		return table.Flush()
 	}
 	if err := showDashboard(ctx, table, box, seen); err != nil {

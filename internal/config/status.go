@@ -67,6 +67,8 @@ type Report struct {
 	Problems []string
 	// Version is that of the last leader. It is empty if the instance has never run.
 	Version string
+	// Scoped is set for an instance that has rights in its namespaces alone.
+	Scoped bool
 }
 
 // Inspect reads an instance's effective settings.
@@ -79,7 +81,7 @@ func Inspect(ctx context.Context, live client.Reader, instance Instance) (Report
 	if err != nil {
 		return Report{}, fmt.Errorf("reading the settings in namespace %s: %w", key.Namespace, err)
 	}
-	report := Report{Problems: status.Problems, Version: status.Version}
+	report := Report{Problems: status.Problems, Version: status.Version, Scoped: len(status.Flags.WatchNamespaces) > 0}
 	from := layers{flags: status.Flags, fileName: "ConfigMap " + key.String()}
 	if from.file, err = FromData(stored.Data); err != nil {
 		report.Problems = slices.Insert(report.Problems, 0, fmt.Sprintf("%s is invalid, so %s: %v", from.fileName, consequence(status.LastGood), err))

@@ -29,6 +29,9 @@ const InventoryAnnotation = "croft.dev/resources"
 
 const fieldManager = "croft-tenancy"
 
+// absentVersion is ignored by a create, and an object that has appeared meanwhile cannot have it.
+const absentVersion = "1"
+
 // Keeper writes and removes resources.
 type Keeper struct {
 	// Platform acts as the platform's account, as resources may be of any kind. It has no cache.
@@ -141,8 +144,7 @@ func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.
 	current.SetGroupVersionKind(object.GroupVersionKind())
 	switch err := k.Platform.Get(ctx, client.ObjectKeyFromObject(object), current); {
 	case apierrors.IsNotFound(err):
-		// A create ignores this version, and an object that has appeared meanwhile cannot have it.
-		object.SetResourceVersion("1")
+		object.SetResourceVersion(absentVersion)
 	case err != nil:
 		return err
 	case current.GetLabels()[croftv1.ResourceOfLabel] != tenant:
@@ -150,6 +152,27 @@ func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.
 	default:
 		object.SetUID(current.GetUID())
 	}
+	err := kube.Apply(ctx, k.Platform, object, fieldManager)
+	if apierrors.IsInvalid(err) && object.GetUID() != "" && slices.Contains(replaceable, refOf(object).GroupKind.String()) {
+		return k.replace(ctx, object)
+	}
+	return err
+}
+
+// replaceable kinds have fields that cannot change in place, and hold nothing that the Tenant does not give.
+var replaceable = []string{"ConfigMap", "Secret", "RoleBinding.rbac.authorization.k8s.io"}
+
+// replace deletes an object and makes it anew, unless the new one is at fault itself.
+func (k *Keeper) replace(ctx context.Context, object *unstructured.Unstructured) error {
+	uid := object.GetUID()
+	object.SetUID("")
+	if err := k.Platform.Create(ctx, object.DeepCopy(), client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	if err := k.Platform.Delete(ctx, object, client.Preconditions{UID: &uid}); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	object.SetResourceVersion(absentVersion)
 	return kube.Apply(ctx, k.Platform, object, fieldManager)
 }
 

@@ -77,10 +77,29 @@ func mayOpen(tenant *croftv1.Tenant, namespace string, existing map[objectKey]cl
 	if !isolated && rules.IsolationOf(tenant, platform.DefaultIsolation) != croftv1.IsolationNone {
 		return false
 	}
+	return poolsInForce(tenant, namespace, existing)
+}
+
+func poolsInForce(tenant *croftv1.Tenant, namespace string, existing map[objectKey]client.Object) bool {
 	return !slices.ContainsFunc(tenant.Spec.Quotas, func(pool croftv1.TenantQuota) bool {
 		made, exists := existing[objectKey{"ResourceQuota", namespace, quota.Name(pool)}].(*corev1.ResourceQuota)
 		return !exists || !quota.Counted(pool, made)
 	})
+}
+
+// outgoingQuotas are those of pools that have left the spec. They stay until the present pools
+// are in force, so that neither renaming a pool nor a mistake in a new one lifts the limits.
+func outgoingQuotas(tenant *croftv1.Tenant, namespace string, existing map[objectKey]client.Object, quotas []corev1.ResourceQuota) (kept []client.Object) {
+	if poolsInForce(tenant, namespace, existing) {
+		return nil
+	}
+	for i := range quotas {
+		named := func(pool croftv1.TenantQuota) bool { return quota.Name(pool) == quotas[i].Name }
+		if quotas[i].Namespace == namespace && !slices.ContainsFunc(tenant.Spec.Quotas, named) {
+			kept = append(kept, quotas[i].DeepCopy())
+		}
+	}
+	return kept
 }
 
 // sortKept indexes what Croft keeps for a tenant, and picks out the namespaces with access, and the quotas.

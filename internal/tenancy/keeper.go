@@ -120,6 +120,10 @@ func (k *keeper) ensure(ctx context.Context, wanted, current client.Object) erro
 	if equality.Semantic.DeepEqual(substance(wanted).fixed(), substance(current).fixed()) {
 		return k.update(ctx, wanted, current)
 	}
+	// What stands must not make way for something that the API server would refuse.
+	if err := k.cached.Create(ctx, wanted.DeepCopyObject().(client.Object), client.DryRunAll); apierrors.IsInvalid(err) {
+		return err
+	}
 	if err := k.cached.Delete(ctx, current); client.IgnoreNotFound(err) != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, terms 
 
 	var wanted []client.Object
 	for _, namespace := range done.fenced {
-		wanted = append(wanted, fences(tenant, namespace, terms.platform)...)
+		wanted = append(append(wanted, fences(tenant, namespace, terms.platform)...), outgoingQuotas(tenant, namespace, existing, quotas)...)
 	}
 	wanted = append(wanted, clusterAccess(tenant, guard)...)
 	for _, namespace := range done.joined {

@@ -108,6 +108,9 @@ func (w *Walker) plan(ctx context.Context, unit *Unit) (*plan.Plan, error) {
 		}
 		return served(kind)
 	})
+	if err == nil && w.overrides(ctx, unit) {
+		objects, err = w.Workloads.Apply(objects)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,12 +123,22 @@ func (w *Walker) userOf(ctx context.Context, sync *croftv1.Sync) identity.User {
 	} else if sync.Status.Identity != "" {
 		return identity.User(sync.Status.Identity)
 	}
+	return w.Instance.Default(w.namespace(ctx, sync.Namespace))
+}
+
+func (w *Walker) namespace(ctx context.Context, name string) *corev1.Namespace {
 	if w.Live != nil {
-		if namespace := w.Live.Namespace(ctx, sync.Namespace); namespace != nil {
-			return w.Instance.Default(namespace)
+		if namespace := w.Live.Namespace(ctx, name); namespace != nil {
+			return namespace
 		}
 	}
-	return w.Instance.Default(w.World.Namespace(sync.Namespace))
+	return w.World.Namespace(name)
+}
+
+// overrides reports whether the instance has any for a unit, which may be another instance's.
+func (w *Walker) overrides(ctx context.Context, unit *Unit) bool {
+	return len(w.Workloads.Images)+len(w.Workloads.PullSecrets) > 0 &&
+		cmp.Or(w.namespace(ctx, unit.Sync.Namespace).Labels[croftv1.InstanceLabel], w.Instance.Namespace) == w.Instance.Namespace
 }
 
 // locate finds a unit's files.

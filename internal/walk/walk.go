@@ -20,6 +20,7 @@ import (
 	"github.com/croft-dev/croft/internal/sops"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/syncset"
+	"github.com/croft-dev/croft/internal/workload"
 )
 
 // A chart can stamp Syncs without end.
@@ -105,8 +106,10 @@ type Walker struct {
 	// Offline leaves alone the Syncs of other sources.
 	Offline bool
 	// Keys take the place of each Sync's decryption.secretRef.
-	Keys        sops.Keys
-	Instance    identity.Instance
+	Keys     sops.Keys
+	Instance identity.Instance
+	// Workloads are the instance's overrides.
+	Workloads   workload.Overrides
 	ClusterName string
 	// World holds what is known beforehand, and gains what the walk finds.
 	World *World

@@ -101,6 +101,10 @@ func TestFindingsNameTheFileAndTheLine(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a, namespace: plain}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: deployer}]}`,
 		}, []string{"plain/a.yaml:1: error", "plain:deployer, whose roles do not let it create configmaps"}},
+		"the instance's image overrides": {Files{"oil/web.yaml": deployment("web", 1, good, ""),
+			"root/croft.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: croft, namespace: croft-system},
+  data: {config.yaml: "workloads: {images: [{from: quay.io, to: mirror.example.com}]}"}}`,
+		}, []string{"oil/web.yaml:", "uses mirror.example.com/oil/"}},
 		"variables from a sibling": {Files{"oil/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {IMAGE: redis}}", "more/web.yaml": deployment("web", 1, "${IMAGE}", ""),
 			"root/more.yaml": syncOf("oil-prod/more", "more", "varsFrom: [{kind: ConfigMap, name: vars}]")}, []string{"more/web.yaml:", "library/redis"}},
 	} {

@@ -157,3 +157,15 @@ func TestTheExampleGivesEachTeamItsOperator(t *testing.T) {
 		Must(t, Forbidden(c.List(t.Context(), queues, client.InNamespace(other))))
 	}
 }
+
+func TestDiffUsesTheSettingsOfTheSyncsOwnInstance(t *testing.T) {
+	t.Parallel()
+	repo, watched := NewRepo(t, Files{"web.yaml": web}), Name("north")
+	newScoped(t, watched, "--set", "config.workloads.images[0].from=docker.io,config.workloads.images[0].to=north.example.com,config.workloads.pullSecrets={login}")
+	sync := bed.NewSync(t, repo, watched, ".", "")
+	bed.Await(t, sync, ready)
+	diff := func() Result { return bed.Croft(t, "diff", repo.Dir, "--sync", watched+"/"+sync.Name) }
+	diff().Want(t, 0, "No changes.")
+	Files{"web.yaml": strings.Replace(web, "1.27", "1.28", 1)}.Write(t, repo.Dir)
+	diff().Want(t, 1, "image: north.example.com/library/nginx:1.28")
+}

@@ -109,3 +109,15 @@ func TestDeleteRemovesSyncsFirstAndNeverHangs(t *testing.T) {
 	Must(t, errors.Join(bed.Absent(t, Named[corev1.ConfigMap](oil.prod, "settings")), bed.Alive(t, Named[corev1.PersistentVolumeClaim](oil.prod, "data"))))
 	Eventually(t, func() error { return Forbidden(canWriteIn(t, oil.owner, oil.prod)) })
 }
+
+func TestDeletingACordonedTenantLeavesItsSyncsObjects(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t)
+	sync := bed.NewSync(t, NewRepo(t, Files{"all.yaml": settingsFile}), oil.prod, "", "  deletionPolicy: Delete")
+	bed.Await(t, sync, croftv1.ReasonReady)
+	oil.change(t, `{"cordoned":true}`)
+	Eventually(t, func() error { return Forbidden(canWriteIn(t, oil.owner, oil.prod), "is cordoned") })
+
+	bed.Croft(t, "tenant", "delete", oil.name).Want(t, 0, sync.Name+" (its objects stay, because the tenant is cordoned)", "is deleted")
+	Must(t, errors.Join(bed.Absent(t, sync), bed.Alive(t, Named[corev1.ConfigMap](oil.prod, "settings"))))
+}

@@ -227,3 +227,20 @@ func awaitReplacement(t *testing.T, namespace string) {
 		return Equal("the number of Pods", len(others), len(before))
 	})
 }
+
+func TestAMistakeInAPoolLiftsNoLimit(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t, `quotas: [{name: main, hard: {pods: "1", requests.storage: 1Gi}}]`)
+	Must(t, oil.owner.Create(t.Context(), newPod(oil.prod)))
+	pools := func(pool string) error { return Patch(t, bed.Client, oil.tenant(), `{"spec":{"quotas":[`+pool+`]}}`) }
+	Must(t, Failed(pools(`{"name":"main","hard":{"cpus":"1"}}`), "spec.quotas[0].hard", "requests.cpu"))
+	Must(t, Failed(pools(`{"name":"main","hard":{"pods":"1"},"perNamespace":{"deployments":"1"}}`), "spec.quotas[0].perNamespace", "count/deployments.apps"))
+	for _, name := range []string{"main", "renamed"} {
+		Must(t, pools(`{"name":"`+name+`","hard":{"pods":"1"},"scopes":["Misspelt"]}`))
+		bed.Await(t, oil.tenant(), croftv1.ReasonApplyFailed, "croft-"+name, "Misspelt")
+		Consistently(t, func() error { return Forbidden(oil.owner.Create(t.Context(), newPod(oil.prod)), "exceeded quota") })
+	}
+	oil.change(t, `{"quotas":[{"name":"renamed","hard":{"pods":"2"}}]}`)
+	Eventually(t, func() error { return bed.Absent(t, Named[corev1.ResourceQuota](oil.prod, "croft-main")) })
+	Eventually(t, func() error { return oil.owner.Create(t.Context(), newPod(oil.prod)) })
+}

@@ -117,3 +117,23 @@ func TestADeletedTenantLeavesWhatItsWorkloadsNeed(t *testing.T) {
 		return errors.Join(bed.Alive(t, Named[corev1.ConfigMap](oil.prod, "about")), bed.Alive(t, Named[networkingv1.NetworkPolicy](oil.prod, "croft-isolation")))
 	})
 }
+
+func TestAResourceThatCannotChangeInPlaceIsReplaced(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t)
+	granting := func(kind, role string) string {
+		return fmt.Sprintf(`{"resources":[{"object":{"apiVersion":"rbac.authorization.k8s.io/v1","kind":"RoleBinding","metadata":{"name":"support"},
+"roleRef":{"kind":%q,"name":%q},"subjects":[{"kind":"Group","name":"support"}]}}]}`, kind, role)
+	}
+	grants := func(role string) error {
+		binding := Named[rbacv1.RoleBinding](oil.prod, "support")
+		return errors.Join(bed.Get(t, binding), Equal("the role", binding.RoleRef.Name, role))
+	}
+	for _, role := range []string{"admin", "view"} {
+		oil.change(t, granting("ClusterRole", role))
+		Must(t, grants(role))
+	}
+	Must(t, Patch(t, bed.Client, oil.tenant(), `{"spec":`+granting("Misspelt", "edit")+`}`))
+	bed.Await(t, oil.tenant(), croftv1.ReasonApplyFailed, "Misspelt")
+	Must(t, grants("view"))
+}

@@ -24,6 +24,12 @@ metadata:
   labels:
     croft.dev/tenant: gas
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ci
+  namespace: gas-prod
+---
 # For a team with a repository of its own, give source.git.url and source.secretRef.
 apiVersion: croft.dev/v1
 kind: Sync

@@ -457,7 +457,13 @@ spec:
                         x-kubernetes-int-or-string: true
                       description: Hard is the limit for all namespaces together,
                         for any resource that a ResourceQuota knows.
+                      maxProperties: 256
                       type: object
+                      x-kubernetes-validations:
+                      - message: a ResourceQuota does not know one of these names;
+                          write them as pods, requests.cpu, limits.memory, requests.storage
+                          or count/deployments.apps
+                        rule: self.all(k, k.contains('/') || k.matches('^(pods|services([.](nodeports|loadbalancers))?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|requests[.]storage|(requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-.+)$'))
                     name:
                       description: Name of the pool. Its ResourceQuota in each namespace
                         is croft-NAME.
@@ -472,7 +478,13 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: PerNamespace is the limit for any one namespace.
+                      maxProperties: 256
                       type: object
+                      x-kubernetes-validations:
+                      - message: a ResourceQuota does not know one of these names;
+                          write them as pods, requests.cpu, limits.memory, requests.storage
+                          or count/deployments.apps
+                        rule: self.all(k, k.contains('/') || k.matches('^(pods|services([.](nodeports|loadbalancers))?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|requests[.]storage|(requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-.+)$'))
                     scopeSelector:
                       description: ScopeSelector limits what is counted, as in a ResourceQuota.
                       properties:
