@@ -1,12 +1,12 @@
 package bench_test
 
 import (
-	"errors"
 	"slices"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -28,16 +28,19 @@ func BenchmarkDriftRepair(b *testing.B) {
 	bed, repo := New(b), NewRepo(b, Files{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {from: git}}"})
 	_, namespace := bed.NewTenant(b, "")
 	bed.Await(b, bed.NewSync(b, repo, namespace, ".", ""), croftv1.ReasonReady)
-	changes, err := bed.Client.Watch(b.Context(), &corev1.ConfigMapList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": "a"})
+	changes, err := bed.Client.Watch(b.Context(), &corev1.ConfigMapList{}, client.InNamespace(namespace),
+		client.MatchingFields{"metadata.name": "a"}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	Must(b, err)
 	defer changes.Stop()
 	await := func(value string) {
 		for event := range changes.ResultChan() {
-			if seen, ok := event.Object.(*corev1.ConfigMap); ok && seen.Data["from"] == value {
+			if seen, ok := event.Object.(*corev1.ConfigMap); !ok {
+				b.Fatalf("the watch has failed: %v", event.Object)
+			} else if seen.Data["from"] == value {
 				return
 			}
 		}
-		Must(b, errors.New("the watch has ended"))
+		b.Fatal("the watch has ended")
 	}
 	var samples []time.Duration
 	for b.Loop() {
