@@ -9,7 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 const (
@@ -68,6 +71,14 @@ func FindBinaries(ctx context.Context, progress io.Writer) (Binaries, error) {
 		return nil, fmt.Errorf("%s lacks one of %v", bin, programs)
 	}
 	return found, nil
+}
+
+// etcdIsOld holds for one that cannot report a watch's progress, such as conda-forge's.
+func (b Binaries) etcdIsOld(ctx context.Context) bool {
+	output, _ := exec.CommandContext(ctx, b["etcd"], "--version").Output() // One that cannot run fails when it is started.
+	line, _, _ := strings.Cut(string(output), "\n")
+	found, err := version.ParseGeneric(strings.TrimPrefix(line, "etcd Version: "))
+	return err == nil && found.LessThan(version.MustParseGeneric("3.5.13"))
 }
 
 func lookIn(dirs ...string) (found Binaries, complete bool) {

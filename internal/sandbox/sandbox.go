@@ -149,6 +149,11 @@ func (s *Sandbox) startAPIServer(ctx context.Context, admin kubernetes.Interface
 	if err != nil {
 		return err
 	}
+	more := strings.Fields(os.Getenv(FlagsVariable))
+	if s.Binaries.etcdIsOld(ctx) {
+		// With this on, a watch that names no resourceVersion waits for word from etcd, and times out.
+		more = append([]string{"--feature-gates=WatchList=false"}, more...)
+	}
 	err = s.group.start(s.Binaries["kube-apiserver"], append([]string{
 		"--etcd-servers=" + etcd, "--etcd-cafile=" + s.pkiFile("ca.crt"),
 		"--etcd-certfile=" + s.pkiFile("etcd-client.crt"), "--etcd-keyfile=" + s.pkiFile("etcd-client.key"),
@@ -158,7 +163,7 @@ func (s *Sandbox) startAPIServer(ctx context.Context, admin kubernetes.Interface
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.96.0.0/16",
 		"--service-account-key-file=" + s.pkiFile("tokens.key"), "--service-account-signing-key-file=" + s.pkiFile("tokens.key"),
 		"--kubelet-preferred-address-types=InternalIP",
-	}, strings.Fields(os.Getenv(FlagsVariable))...)...)
+	}, more...)...)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -28,8 +27,7 @@ func BenchmarkDriftRepair(b *testing.B) {
 	bed, repo := New(b), NewRepo(b, Files{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {from: git}}"})
 	_, namespace := bed.NewTenant(b, "")
 	bed.Await(b, bed.NewSync(b, repo, namespace, ".", ""), croftv1.ReasonReady)
-	changes, err := bed.Client.Watch(b.Context(), &corev1.ConfigMapList{}, client.InNamespace(namespace),
-		client.MatchingFields{"metadata.name": "a"}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	changes, err := bed.Client.Watch(b.Context(), &corev1.ConfigMapList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": "a"})
 	Must(b, err)
 	defer changes.Stop()
 	await := func(value string) {

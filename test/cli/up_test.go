@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,4 +70,13 @@ func TestUpFollowsEditsAndLeavesNoProcessWhenKilled(t *testing.T) {
 		}
 		return errors.Join(errors.New("the API server still listens"), connection.Close())
 	})
+}
+
+func TestTheSandboxServesAWatchThatNamesNoVersion(t *testing.T) {
+	t.Parallel()
+	bed.NewNamespace(t) // The store moves on, and no Node changes.
+	nodes, err := bed.Client.Watch(t.Context(), &corev1.NodeList{})
+	Must(t, err)
+	defer nodes.Stop()
+	Must(t, Equal("the first event", (<-nodes.ResultChan()).Type, watch.Added))
 }
