@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -46,6 +47,11 @@ func describeFields(out io.Writer, path string, object schema) {
 		}
 		if field.Default != nil && string(field.Default.Raw) != "{}" {
 			meaning += fmt.Sprintf(" Default: `%s`.", field.Default.Raw)
+		}
+		if most := cmp.Or(field.MaxItems, field.MaxProperties); most != nil {
+			meaning += fmt.Sprintf(" At most %d.", *most)
+		} else if field.MaxLength != nil {
+			meaning += fmt.Sprintf(" At most %d characters.", *field.MaxLength)
 		}
 		fmt.Fprintf(out, "| `%s.%s` | %s | %s |\n", path, name, typeOf(field), strings.TrimSpace(meaning))
 		switch {

@@ -1,0 +1,129 @@
+package delivery_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/state"
+	. "github.com/croft-dev/croft/internal/testbed"
+)
+
+// The files of a released format are never changed. A new format gets a new folder, and these must still open.
+const (
+	released  = "testdata/format-1/"
+	storedKey = "stored/shop"
+)
+
+var record = flag.String("record-state", "", "a file to write a Sync's stored state to, as the fixture of a new format")
+
+func storedSync(t *testing.T, url string) *croftv1.Sync {
+	t.Helper()
+	bed.Apply(t, `
+{apiVersion: v1, kind: Namespace, metadata: {name: stored}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: deployer, namespace: stored},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}, subjects: [{kind: ServiceAccount, name: deployer, namespace: stored}]}
+---
+{apiVersion: croft.dev/v1, kind: Sync, metadata: {name: shop, namespace: stored}, spec: {serviceAccountName: deployer, convert: true, source: {git: {url: %q}, interval: 1h}}}`, url)
+	sync := Named[croftv1.Sync]("stored", "shop")
+	Must(t, bed.Get(t, sync))
+	return sync
+}
+
+func stateSecret(t *testing.T) *corev1.Secret {
+	t.Helper()
+	var secrets corev1.SecretList
+	Must(t, bed.Client.List(t.Context(), &secrets, client.InNamespace(Namespace)))
+	for i := range secrets.Items {
+		if secrets.Items[i].Annotations["croft.dev/state-of"] == storedKey {
+			return &secrets.Items[i]
+		}
+	}
+	t.Fatal("there is no state")
+	return nil
+}
+
+func recordState(t *testing.T) {
+	settings := func(value string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, annotations: {croft.dev/prune: confirm, croft.dev/wave: '1'}}, data: {key: " + value + "}}"
+	}
+	repo := NewRepo(t, Files{
+		"settings.yaml": settings("first"), "source.yaml": "{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: a}, spec: {url: 'https://git.example.com/a'}}",
+		"hook.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}}}",
+	})
+	sync := storedSync(t, repo.URL)
+	bed.Await(t, sync, croftv1.ReasonReady)
+	bed.Push(t, repo, sync, Files{"settings.yaml": settings("second")})
+	bed.Await(t, sync, croftv1.ReasonReady)
+	secret := stateSecret(t)
+	secret.TypeMeta, secret.ObjectMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, metav1.ObjectMeta{Name: secret.Name, Labels: secret.Labels, Annotations: secret.Annotations}
+	text, err := sigsyaml.Marshal(secret)
+	Must(t, errors.Join(err, os.WriteFile(*record, text, 0o600)))
+}
+
+func unpacked(t *testing.T, secret *corev1.Secret) (content any) {
+	t.Helper()
+	reader, err := gzip.NewReader(bytes.NewReader(secret.Data["chunk"]))
+	Must(t, err)
+	text, err := io.ReadAll(reader)
+	Must(t, errors.Join(err, json.Unmarshal(text, &content)))
+	return content
+}
+
+// It stops the controller, so it runs alone.
+func TestStateOfFormat1OpensWholeAndIsEnforced(t *testing.T) {
+	if *record != "" {
+		recordState(t)
+		return
+	}
+	bed.StopController(t)
+	sync, fixture := storedSync(t, "http://"+FreeAddress(t)+"/gone"), &corev1.Secret{}
+	text, err := os.ReadFile(released + "state.yaml")
+	Must(t, errors.Join(err, sigsyaml.UnmarshalStrict(text, fixture)))
+	fixture.Namespace = Namespace
+	Must(t, bed.Client.Create(t.Context(), fixture))
+
+	file := state.Store{Client: bed.Client, Namespace: Namespace}.File(storedKey)
+	opened, err := file.Load(t.Context())
+	Must(t, errors.Join(err, file.Save(t.Context(), opened)))
+	if lost := cmp.Diff(unpacked(t, fixture), unpacked(t, stateSecret(t))); lost != "" {
+		t.Errorf("the state changed by being opened and saved:\n%s", lost)
+	}
+
+	opened.SyncUID = sync.UID
+	Must(t, file.Save(t.Context(), opened))
+	bed.StartController(t)
+	holds := func(value string) {
+		settings := Named[corev1.ConfigMap]("stored", "settings")
+		Eventually(t, func() error { return errors.Join(bed.Get(t, settings), Equal("the value", settings.Data["key"], value)) })
+	}
+	holds("second")
+	Must(t, Patch(t, bed.Client, sync, `{"metadata":{"annotations":{"croft.dev/rollback":"1"}}}`))
+	holds("first")
+}
+
+func TestObjectsAndSettingsOfFormat1StillOpen(t *testing.T) {
+	t.Parallel()
+	objects, err := os.ReadFile(released + "objects.yaml")
+	Must(t, err)
+	// An apply refuses a field that the schema lacks.
+	Must(t, Apply(t, bed.Client, string(objects), client.DryRunAll))
+	settings, err := os.ReadFile(released + "config.yaml")
+	Must(t, err)
+	opened, err := config.FromData(map[string]string{"config.yaml": string(settings)})
+	Must(t, errors.Join(err, Equal("the default account", opened.DefaultServiceAccount, "deployer")))
+}
