@@ -48,7 +48,7 @@ test-e2e:
 
 BENCH ?= AgainstTheFloor
 bench: build
-	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -json $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
+	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -results $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
 
 SEED ?= 2
 soak:

@@ -18,7 +18,7 @@ import (
 
 var (
 	program  = flag.String("croft", "../../../bin/croft", "the program to measure")
-	output   = flag.String("json", "", "a file for the results")
+	output   = flag.String("results", "", "a file for the results")
 	document = flag.String("table", "", "a page whose table is rewritten")
 	profiles = flag.String("profiles", "", "a folder for CPU and heap profiles, which slow the run")
 	short    = flag.Bool("once", false, "leave out the tenfold load and the unmanaged objects")

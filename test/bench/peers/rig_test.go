@@ -51,7 +51,8 @@ type rig struct {
 
 func newRig(b *testing.B) *rig {
 	r := &rig{b: b, dir: b.TempDir(), metrics: FreeAddress(b), profiles: FreeAddress(b)}
-	Files{"policy.yaml": fmt.Sprintf(`{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
+	Files{"policy.yaml": fmt.Sprintf(`---
+{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
   rules: [{level: Metadata, users: [%q, %s]}, {level: None}]}`, identity.Account(Namespace, identity.ControllerAccount), floorUser)}.Write(b, r.dir)
 	b.Setenv(sandbox.FlagsVariable, "--audit-policy-file="+r.dir+"/policy.yaml --audit-log-path="+r.dir+"/audit.log")
 	r.Bed = New(b)
