@@ -93,7 +93,7 @@ type SyncReport struct {
 	Status *runtime.RawExtension `json:"status,omitempty"`
 }
 
-// VerbUse, on one Cluster, allows writing Syncs for it and running as their identity there.
+// VerbUse on one Cluster allows writing Syncs for it and running as their identity there.
 const VerbUse = "use"
 
 // Marks on what a hub has placed on a member.
