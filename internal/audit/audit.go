@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -24,6 +27,8 @@ import (
 // Auditor reads live, and changes nothing.
 type Auditor struct {
 	live client.Client
+	// absent holds, for each kind that the cluster does not serve, when that was last seen.
+	absent sync.Map
 }
 
 // New makes an Auditor.
@@ -36,7 +41,7 @@ func New(config *rest.Config) (*Auditor, error) {
 
 // inspection is one look at one namespace.
 type inspection struct {
-	live      client.Client
+	*Auditor
 	namespace string
 	rules     rules.Metadata
 	found     []croftv1.Violation
@@ -44,7 +49,7 @@ type inspection struct {
 
 // Namespace lists, in a stable order, what in a namespace breaks the given rules.
 func (a *Auditor) Namespace(ctx context.Context, namespace *corev1.Namespace, against rules.Metadata) ([]croftv1.Violation, error) {
-	in := &inspection{live: a.live, namespace: namespace.Name, rules: against}
+	in := &inspection{Auditor: a, namespace: namespace.Name, rules: against}
 	in.note("Namespace/"+namespace.Name, against.Namespace(namespace))
 	err := errors.Join(in.podSecurity(ctx), in.workloads(ctx), in.services(ctx), in.routes(ctx), in.claims(ctx), in.sources(ctx), in.otherGitOps(ctx))
 	slices.SortFunc(in.found, func(a, b croftv1.Violation) int {
@@ -59,15 +64,30 @@ func (in *inspection) note(object string, problems []string) {
 	}
 }
 
+// Freshness is how old an audit's knowledge that a kind is not served may be. Each check of that costs a discovery.
+const Freshness = time.Second
+
+func (a *Auditor) lacks(kind schema.GroupKind) bool {
+	if seen, was := a.absent.Load(kind); was && time.Since(seen.(time.Time)) < Freshness {
+		return true
+	}
+	asked := time.Now()
+	_, err := a.live.RESTMapper().RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		a.absent.Store(kind, asked)
+	}
+	return meta.IsNoMatchError(err)
+}
+
 // each judges the objects of a kind, if a rule concerns them.
 func each[T any, P interface {
 	*T
 	GetName() string
 }](ctx context.Context, in *inspection, concerned bool, kind string, judge func(P) []string) error {
-	if !concerned {
+	groupKind := schema.ParseGroupKind(kind)
+	if !concerned || in.lacks(groupKind) {
 		return nil
 	}
-	groupKind := schema.ParseGroupKind(kind)
 	objects, err := kube.ListKind[T](ctx, in.live, groupKind, in.namespace)
 	for i := range objects {
 		in.note(groupKind.Kind+"/"+P(&objects[i]).GetName(), judge(&objects[i]))

@@ -185,8 +185,8 @@ func startProcess() (*process, error) {
 		return nil, err
 	}
 	command := exec.Command(self)
-	// With no PATH, kustomize can start no git or helm. The memory limit makes up for the lazier collector.
-	command.Env = []string{workerVariable + "=1", "GOMAXPROCS=2", "GOGC=300"}
+	// With no PATH, kustomize can start no git or helm.
+	command.Env = []string{workerVariable + "=1", "GOMAXPROCS=2"}
 	command.Dir = "/"
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()

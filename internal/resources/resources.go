@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -60,7 +61,8 @@ func (k *Keeper) Keep(ctx context.Context, pass *follow.Pass, tenant *croftv1.Te
 		wanted = append(wanted, refOf(entry.object))
 	}
 	// What will be written is recorded first.
-	if err := k.record(ctx, namespace, append(inventory(namespace), wanted...)); err != nil {
+	recorded := inventory(namespace)
+	if err := k.record(ctx, namespace, slices.Concat(recorded, wanted)); err != nil {
 		return err
 	}
 	stored, _ := k.written.Load(namespace.UID)
@@ -68,7 +70,7 @@ func (k *Keeper) Keep(ctx context.Context, pass *follow.Pass, tenant *croftv1.Te
 	receipts := map[ref]receipt{}
 	var failures []error
 	for i, entry := range entries {
-		if receipts[wanted[i]], err = k.ensure(ctx, pass, tenant.Name, namespace.Name, entry, before[wanted[i]]); err != nil {
+		if receipts[wanted[i]], err = k.ensure(ctx, pass, tenant.Name, namespace.Name, entry, before[wanted[i]], slices.Contains(recorded, wanted[i])); err != nil {
 			failures = append(failures, fmt.Errorf("keeping %s in namespace %s: %w", wanted[i], namespace.Name, err))
 		}
 	}
@@ -90,7 +92,7 @@ func (k *Keeper) RemoveAccess(ctx context.Context, tenant string, namespace *cor
 // Forget drops what is remembered of a namespace.
 func (k *Keeper) Forget(namespace types.UID) { k.written.Delete(namespace) }
 
-func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespace string, entry entry, last receipt) (receipt, error) {
+func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespace string, entry entry, last receipt, recorded bool) (receipt, error) {
 	object := entry.object
 	kind := object.GroupVersionKind()
 	mapping, err := k.Platform.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
@@ -120,7 +122,7 @@ func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespac
 	}
 	object.SetNamespace(namespace)
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{croftv1.ResourceOfLabel: tenant}))
-	if err := k.apply(ctx, tenant, object); err != nil {
+	if err := k.apply(ctx, tenant, object, recorded, last == receipt{}); err != nil {
 		return receipt{}, err
 	}
 	now.version = object.GetResourceVersion()
@@ -138,8 +140,17 @@ func (k *Keeper) checkOutside(ctx context.Context, name string) error {
 	return nil
 }
 
-// apply never takes over an object that Croft did not make.
-func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.Unstructured) error {
+// apply never takes over an object that Croft did not make. seen says that it may have been written before, and unknown that there is no receipt for it.
+func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.Unstructured, seen, unknown bool) error {
+	if !seen {
+		// Mostly it is new. If it is not, this changes nothing.
+		fresh := object.DeepCopy()
+		fresh.SetResourceVersion(absentVersion)
+		if kube.Apply(ctx, k.Platform, fresh, fieldManager) == nil {
+			object.SetResourceVersion(fresh.GetResourceVersion())
+			return nil
+		}
+	}
 	current := &unstructured.Unstructured{}
 	current.SetGroupVersionKind(object.GroupVersionKind())
 	switch err := k.Platform.Get(ctx, client.ObjectKeyFromObject(object), current); {
@@ -151,6 +162,11 @@ func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.
 		return errors.New("the namespace has an object of its own with this name; delete or rename one of them")
 	default:
 		object.SetUID(current.GetUID())
+		// After a restart mostly nothing has changed, and nothing is written.
+		if would := object.DeepCopy(); unknown && kube.Apply(ctx, k.Platform, would, fieldManager, client.DryRunAll) == nil && equality.Semantic.DeepEqual(would, current) {
+			object.SetResourceVersion(current.GetResourceVersion())
+			return nil
+		}
 	}
 	err := kube.Apply(ctx, k.Platform, object, fieldManager)
 	if apierrors.IsInvalid(err) && object.GetUID() != "" && slices.Contains(replaceable, refOf(object).GroupKind.String()) {

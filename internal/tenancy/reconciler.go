@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,8 @@ import (
 // allTenants stands for a tenant's name on the objects that all tenants share.
 const allTenants = ""
 
+const statusPatience = 3 * time.Second
+
 type reconciler struct {
 	cached            client.Client
 	live              client.Reader
@@ -40,6 +43,8 @@ type reconciler struct {
 	balancer          quota.Balancer
 	resources         resources.Keeper
 	queue             requestQueue
+	// progressing maps a tenant's name to when it began to wait for something that the status does not show yet.
+	progressing sync.Map
 }
 
 // progress is what one pass made of a tenant's namespaces.
@@ -72,6 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	tenant := &croftv1.Tenant{}
 	if err := r.cached.Get(ctx, request.NamespacedName, tenant); apierrors.IsNotFound(err) {
 		pass.End()
+		r.progressing.Delete(request.Name)
 		return reconcile.Result{}, r.revoke(ctx, request.Name)
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -242,7 +248,17 @@ func (r *reconciler) writeStatus(ctx context.Context, tenant *croftv1.Tenant, do
 	})
 	outcome.Write(&status.Conditions, tenant.Generation)
 	if equality.Semantic.DeepEqual(before, status) {
+		r.progressing.Delete(tenant.Name)
 		return nil
 	}
+	if outcome.Reason == croftv1.ReasonProgressing && before.ObservedGeneration == tenant.Generation && slices.Equal(before.Namespaces, status.Namespaces) {
+		// The steps of a join are over in a moment, and each would be a write.
+		since, _ := r.progressing.LoadOrStore(tenant.Name, time.Now())
+		if wait := statusPatience - time.Since(since.(time.Time)); wait > 0 {
+			r.queue.AddAfter(requestFor(tenant.Name), wait)
+			return nil
+		}
+	}
+	r.progressing.Delete(tenant.Name)
 	return ignoreOvertaken(r.cached.Status().Update(ctx, tenant))
 }

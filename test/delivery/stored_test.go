@@ -109,7 +109,9 @@ func TestStateOfFormat1OpensWholeAndIsEnforced(t *testing.T) {
 	bed.StartController(t)
 	holds := func(value string) {
 		settings := Named[corev1.ConfigMap]("stored", "settings")
-		Eventually(t, func() error { return errors.Join(bed.Get(t, settings), Equal("the value", settings.Data["key"], value)) })
+		Eventually(t, func() error {
+			return errors.Join(bed.Get(t, settings), Equal("the value", settings.Data["key"], value))
+		})
 	}
 	holds("second")
 	Must(t, Patch(t, bed.Client, sync, `{"metadata":{"annotations":{"croft.dev/rollback":"1"}}}`))

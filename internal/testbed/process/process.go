@@ -19,9 +19,9 @@ const (
 
 // Meter keeps the peak of a process's memory.
 type Meter struct {
-	pid     string
-	peakKiB atomic.Int64
-	stop    chan struct{}
+	pid                       string
+	peakKiB, peakAnonymousKiB atomic.Int64
+	stop                      chan struct{}
 }
 
 // Watch samples until Stop.
@@ -29,7 +29,9 @@ func Watch(pid int) *Meter {
 	m := &Meter{pid: strconv.Itoa(pid), stop: make(chan struct{})}
 	go func() {
 		for {
-			m.peakKiB.Store(max(m.peakKiB.Load(), m.kiB()))
+			all, anonymous := m.kiB()
+			m.peakKiB.Store(max(m.peakKiB.Load(), all))
+			m.peakAnonymousKiB.Store(max(m.peakAnonymousKiB.Load(), anonymous))
 			select {
 			case <-m.stop:
 				return
@@ -46,21 +48,31 @@ func (m *Meter) Stop() { close(m.stop) }
 // PeakMiB is the most that MiB has been.
 func (m *Meter) PeakMiB() int { return int(m.peakKiB.Load() >> 10) }
 
-// MiB is the proportional set size, which counts the program's own pages, and counts them once.
-func (m *Meter) MiB() int { return int(m.kiB() >> 10) }
+// PeakAnonymousMiB leaves out the pages of files, which the kernel can drop and read again.
+func (m *Meter) PeakAnonymousMiB() int { return int(m.peakAnonymousKiB.Load() >> 10) }
 
-func (m *Meter) kiB() (sum int64) {
+// MiB is the proportional set size, which counts the program's own pages, and counts them once.
+func (m *Meter) MiB() int {
+	all, _ := m.kiB()
+	return int(all >> 10)
+}
+
+func (m *Meter) kiB() (all, anonymous int64) {
 	own := read(m.pid, "cmdline")
 	for _, pid := range m.family() {
 		// Between fork and exec a child shows its parent's memory as its own.
 		if pid == m.pid || read(pid, "cmdline") != own {
-			var size int64
-			_, line, _ := strings.Cut(read(pid, "smaps_rollup"), "\nPss:")
-			_, _ = fmt.Sscan(line, &size) // A process that has just ended has none.
-			sum += size
+			rollup := read(pid, "smaps_rollup")
+			all, anonymous = all+sizeIn(rollup, "Pss"), anonymous+sizeIn(rollup, "Pss_Anon")
 		}
 	}
-	return sum
+	return all, anonymous
+}
+
+func sizeIn(rollup, name string) (size int64) {
+	_, line, _ := strings.Cut(rollup, "\n"+name+":")
+	_, _ = fmt.Sscan(line, &size) // A process that has just ended has none.
+	return size
 }
 
 // CPU is the time used so far, that of children which have ended included.

@@ -41,6 +41,7 @@ type loads struct {
 	TenantsFloor  cost `json:"tenantsFloor"`
 	Onboarding    cost `json:"onboarding"`
 	PeakMiB       int  `json:"peakMiB"`
+	AnonymousMiB  int  `json:"peakAnonymousMiB"`
 }
 
 type results struct {
@@ -60,7 +61,7 @@ func (m *monorepo) load(between func()) (measured loads) {
 	measured.MonorepoFloor, measured.ColdSync = m.measureFloor(), m.coldSync()
 	between()
 	measured.TenantsFloor, measured.Onboarding = m.tenantsFloor(m.folders), m.onboard(m.folders)
-	measured.PeakMiB = m.meter.PeakMiB()
+	measured.PeakMiB, measured.AnonymousMiB = m.meter.PeakMiB(), m.meter.PeakAnonymousMiB()
 	return measured
 }
 
@@ -71,7 +72,7 @@ func BenchmarkAgainstTheFloor(b *testing.B) {
 		all.Loads = m.load(func() { all.Commit, all.DriftP99 = m.oneFileCommits(), m.driftRepair() })
 		all.PodInTenant, all.PodPlain = m.podCreate()
 		all.Idle = m.measure("idle", func() { time.Sleep(time.Minute) })
-		all.Loads.PeakMiB = m.meter.PeakMiB()
+		all.Loads.PeakMiB, all.Loads.AnonymousMiB = m.meter.PeakMiB(), m.meter.PeakAnonymousMiB()
 		all.Restart, all.MiBWithout = m.restart(), m.meter.MiB()
 		if !*short {
 			m.inParallel(unmanaged, func(i int) error {
@@ -138,12 +139,12 @@ func (all results) table() string {
 	row("drift repair", "24 s median", "250 ms", all.DriftP99 <= 0.25, "%.0f ms at p99", 1000*all.DriftP99)
 	idle := all.Idle.Requests.without("watch", "leases").total()
 	row("idle for a minute", "2,900 requests", "none", idle == 0, "%d requests but leases and watches, %.2f s of CPU", idle, all.Idle.CPUSeconds)
-	writes := all.Restart.Requests.without("get", "list", "watch")
+	writes := all.Restart.Requests.without("get", "list", "watch", "dry-run")
 	managed := writes.total() - writes.without("configmaps", "services", "deployments", "namespaces", "rolebindings", "resourcequotas", "limitranges", "networkpolicies").total()
 	row("restart with nothing changed", "", "none", managed == 0, "%d writes to managed objects, of %d requests", managed, all.Restart.Requests.total())
 	against("onboarding the tenants", "Capsule: 42 s, 28,000 requests", one.Onboarding, one.TenantsFloor, 2.5, 4000)
 	row("a Pod's dry-run create, p50", "15x", "2x", all.PodInTenant <= 2*all.PodPlain, "%.2fx a plain namespace (%.1f ms against %.1f ms)", all.PodInTenant/all.PodPlain, 1000*all.PodInTenant, 1000*all.PodPlain)
-	row("peak memory, both loads", "Flux 240 MiB, Capsule 100 MiB", "130 MiB", one.PeakMiB <= 130, "%d MiB", one.PeakMiB)
+	row("peak memory, both loads", "Flux 240 MiB, Capsule 100 MiB", "130 MiB", one.PeakMiB <= 130, "%d MiB, of which %d are not the program's own file", one.PeakMiB, one.AnonymousMiB)
 	if *short {
 		return table.String()
 	}

@@ -22,6 +22,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/croft-dev/croft/internal/identity"
@@ -112,10 +113,13 @@ func (r *rig) drain() requests {
 			continue
 		}
 		var event struct {
-			Stage, Verb string
-			ObjectRef   struct{ Resource, Subresource string }
+			Stage, Verb, RequestURI string
+			ObjectRef               struct{ Resource, Subresource string }
 		}
 		Must(r.b, json.Unmarshal([]byte(partial), &event))
+		if strings.Contains(event.RequestURI, "dryRun=") {
+			event.Verb = "dry-run"
+		}
 		if partial = ""; (event.Verb == "watch") == (event.Stage == "ResponseStarted") {
 			counts[event.Verb+" "+strings.TrimSuffix(event.ObjectRef.Resource+"/"+event.ObjectRef.Subresource, "/")]++
 		}
@@ -152,14 +156,20 @@ func (r *rig) measure(name string, work func()) cost {
 	work()
 	spent := cost{Seconds: time.Since(began).Seconds(), Requests: r.awaitQuiet()}
 	spent.CPUSeconds = (r.meter.CPU() - cpu).Seconds()
-	fmt.Fprintf(os.Stderr, "%s: %.2f s, %.2f s of CPU, %d requests, %d MiB at the peak so far\n", name, spent.Seconds, spent.CPUSeconds, spent.Requests.total(), r.meter.PeakMiB())
+	fmt.Fprintf(os.Stderr, "%s: %.2f s, %.2f s of CPU, %d requests, %d MiB at the peak so far, %d of them anonymous\n", name, spent.Seconds, spent.CPUSeconds, spent.Requests.total(), r.meter.PeakMiB(), r.meter.PeakAnonymousMiB())
 	return spent
 }
 
-// profile takes a CPU profile of the next seconds, and then one of the heap, if they were asked for.
+// profile takes CPU profiles of Croft and the API server, and then one of Croft's heap, if they were asked for.
 func (r *rig) profile(name string) (wait func()) {
 	var taking sync.WaitGroup
 	if *profiles != "" && !strings.Contains(name, floorUser) {
+		taking.Go(func() {
+			admin, _ := rest.HTTPClientFor(r.Admin) // The bed's own client was made from it.
+			if data, err := get(admin, r.Admin.Host+"/debug/pprof/profile?seconds=15", ""); err == nil {
+				_ = os.WriteFile(filepath.Join(*profiles, strings.ReplaceAll(name, " ", "-")+".server"), data, 0o600)
+			}
+		})
 		taking.Go(func() {
 			for _, kind := range []string{"profile?seconds=8", "heap"} {
 				if data, err := get(http.DefaultClient, "http://"+r.profiles+"/debug/pprof/"+kind, ""); err == nil {
@@ -176,7 +186,9 @@ func get(c *http.Client, url, token string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	response, err := c.Do(request)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package peers_test
 
 import (
 	"fmt"
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,20 +26,35 @@ func teamNamespace(i int) string {
 	return fmt.Sprint(team(i/namespacesOfTenant), "-", i%namespacesOfTenant)
 }
 
+func grant(role string) string {
+	return "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: " + role + "}, subjects: [{kind: User, name: owner}]"
+}
+
+// tenantsFloor applies objects of the kinds and numbers that Croft makes.
 func (r *rig) tenantsFloor(count int) cost {
+	rights := r.prepare(r.floor(), repeat(count, func(i int) string {
+		return repeat(2, func(j int) string {
+			return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: floor-%d-%d}, rules: [{apiGroups: [croft.dev], resources: [tenants], verbs: [own]}]}\n", i, j)
+		}) + repeat(3, func(j int) string {
+			return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: floor-%d-%d}, %s}\n", i, j, grant(fmt.Sprintf("floor-%d-0", i)))
+		})
+	}))
 	namespaces := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string { return namespace("floor-" + teamNamespace(i)) }))
 	contents := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string {
 		return fmt.Sprintf(`---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, %[1]s, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}, subjects: [{kind: User, name: owner}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, %[1]s, %[3]s}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: second, namespace: floor-%[4]s}, %[3]s}
 ---
 {apiVersion: v1, kind: ResourceQuota, %[1]s, spec: {hard: {pods: "50"}}}
 ---
 {apiVersion: v1, kind: LimitRange, %[1]s, %[2]s}
 ---
 {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, %[1]s, spec: {podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}}
-`, "metadata: {name: own, namespace: floor-"+teamNamespace(i)+"}", limits)
+`, "metadata: {name: own, namespace: floor-"+teamNamespace(i)+"}", limits, grant("admin"), teamNamespace(i))
 	}))
 	return r.measure("the tenants' floor", func() {
+		rights()
 		namespaces()
 		contents()
 	})
@@ -101,4 +117,11 @@ func (r *rig) podCreate() (inTenant, plain float64) {
 		}
 	}
 	return percentile(samples[teamNamespace(0)], 0.5), percentile(samples["plain"], 0.5)
+}
+
+// BenchmarkOnboarding is that row of the table alone, for tuning it.
+func BenchmarkOnboarding(b *testing.B) {
+	r := newRig(b)
+	floor := r.tenantsFloor(size)
+	b.ReportMetric(r.onboard(size).Seconds/floor.Seconds, "x-floor")
 }
