@@ -54,9 +54,13 @@ func (u *run) tell(ctx context.Context, before croftv1.SyncStatus, outcome condi
 		})
 	}
 	commit := gist{kind: story.kind, about: u.offered}
-	if outcome.OK() {
+	switch {
+	case u.undecided:
+		// The status still speaks of an earlier commit.
+		commit.kind, outcome = notify.Progressing, condition.Waiting(croftv1.ReasonProgressing, "rendering %s", u.offered)
+	case outcome.OK():
 		commit.kind = notify.Succeeded
-	} else if outcome.Reason == croftv1.ReasonRolledBack {
+	case outcome.Reason == croftv1.ReasonRolledBack:
 		commit.kind = notify.Failed
 	}
 	// A commit that has had its verdict does not go back to pending whenever a Pod restarts.

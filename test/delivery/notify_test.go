@@ -69,9 +69,15 @@ func TestPeopleAreTold(t *testing.T) {
 
 	_, bad, _ := strings.Cut(a.push(Files{"<!channel>.yaml": "apiVersion: v1\nkind: [\n"}), ":")
 	Eventually(t, inbox.got("/api/v4/projects/oil%2Fapps%2Fshop/statuses/"+bad, "auth=t0ken", `"state":"failed"`))
+	Eventually(t, inbox.got("/api/v3/repos/oil/shop/statuses/"+bad, `"state":"failure"`))
+	Must(t, Failed(inbox.got("/statuses/"+bad, `"state":"success"`)()))
 	Eventually(t, inbox.got("/slack", "RenderFailed", `\u0026lt;!channel`))
 	Must(t, Failed(inbox.got("/slack", "Ready")()))
 	bed.AwaitEvent(t, a.sync, croftv1.ReasonRenderFailed, "<!channel>.yaml")
+
+	_, mended, _ := strings.Cut(a.push(Files{"<!channel>.yaml": configMap("b", "1")}), ":")
+	Eventually(t, inbox.got("/api/v3/repos/oil/shop/statuses/"+mended, `"state":"success"`))
+	Must(t, Failed(inbox.got("/statuses/"+mended, `"state":"failure"`)()))
 
 	families, err := metrics.Registry.Gather()
 	Must(t, err)
