@@ -83,6 +83,8 @@ func (u *run) mayStillWant(ctx context.Context, key string, other *bulletin) (wh
 			return "", stranger
 		}
 		return ", which has not started", stranger
+	case other.considered != u.offered && u.isDisinherited(key, other):
+		return "", stranger
 	case other.considered != u.offered:
 		u.lookAgain(key, other.considered)
 		return ", which has yet to render this revision", stranger || other.origin == ""
@@ -90,6 +92,25 @@ func (u *run) mayStillWant(ctx context.Context, key string, other *bulletin) (wh
 		return ", whose render this revision broke", stranger
 	}
 	return "", stranger
+}
+
+// isDisinherited reports whether a Sync will never get this revision, because at it a parent no longer holds the Sync or an ancestor.
+func (u *run) isDisinherited(key string, other *bulletin) bool {
+	for range maxGenerations {
+		if other.parent == "" {
+			break
+		}
+		parent := u.registry.watch(u.key, other.parent)
+		if parent == nil {
+			break
+		}
+		if parent.view != nil && parent.view.Revision() == u.offered {
+			_, bequeathed := parent.selections[key]
+			return !bequeathed
+		}
+		key, other = other.parent, parent
+	}
+	return false
 }
 
 // isDropped reports whether a Sync is being deleted, or it or an ancestor is about to be pruned.

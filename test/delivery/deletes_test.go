@@ -165,6 +165,22 @@ func TestAMoveBetweenSyncsThatPollApartKeepsTheUID(t *testing.T) {
 	Must(t, Equal("the UID", uidOf(t, a.configMap("moving")), before))
 }
 
+func TestAChildThatWasLeftBehindHoldsUpNoPrune(t *testing.T) {
+	t.Parallel()
+	namespace, stays, left := bed.NewNamespace(t), Name("stays"), Name("left")
+	into := "targetNamespace: " + namespace
+	repo := NewRepo(t, Files{
+		"root/stays.yaml": child(Namespace, stays, "stays", into), "root/left.yaml": child(Namespace, left, "left", into),
+		"stays/a.yaml": configMaps("a"), "stays/b.yaml": configMaps("b"), "left/c.yaml": configMaps("c"),
+	})
+	a := app{t, repo, bed.NewSync(t, repo, Namespace, "root", "  prune: false"), namespace}
+	a.await(ready)
+	a.await(ready, a.push(Files{"root/left.yaml": Removed}))
+	bed.Await(t, Named[croftv1.Sync](Namespace, left), croftv1.ReasonWaiting, "does not hold this Sync")
+	a.await(ready, a.push(Files{"stays/b.yaml": Removed}))
+	Must(t, errors.Join(a.lacks("b")(), a.holds("c", "1")()))
+}
+
 func TestTheSecondSyncSaysWhoHasAnObject(t *testing.T) {
 	t.Parallel()
 	a := readyApp(t, Files{"a.yaml": configMap("shared", "first"), "b.yaml": configMaps("b")}, "")
