@@ -60,6 +60,9 @@ func parseDocument(file string, document *yaml.Node) ([]Object, error) {
 	}
 	root := document.Content[0]
 	origin := Origin{File: file, Line: root.Line}
+	if isGarbledObject(root) {
+		return nil, fmt.Errorf("%s: the document reads as plain text, and not as an object; look for a // comment, or a colon with no space after it", origin)
+	}
 	// Decoding finds repeated keys and alias bombs, with their lines.
 	var checked any
 	if err := root.Decode(&checked); err != nil {
@@ -75,6 +78,13 @@ func parseDocument(file string, document *yaml.Node) ([]Object, error) {
 		return nil, fmt.Errorf("%s: the document cannot be written as JSON; look for an unquoted {{ template }}, or an alias of another document's anchor", origin)
 	}
 	return ParseJSON(text, origin)
+}
+
+var apiVersionKey, kindKey = regexp.MustCompile(`\bapiVersion"?:`), regexp.MustCompile(`\bkind"?:`)
+
+// isGarbledObject tells an object that YAML has taken for one long string, which would else be passed over and pruned.
+func isGarbledObject(root *yaml.Node) bool {
+	return root.Kind == yaml.ScalarNode && root.Style == 0 && apiVersionKey.MatchString(root.Value) && kindKey.MatchString(root.Value)
 }
 
 // Steady readies a node to be encoded with its meaning intact. Left alone, the encoder writes "!!merge <<",
