@@ -54,10 +54,11 @@ func (w *walk) enter(dir string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(names, isKustomization) {
+	chosen := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !w.wanted(path.Join(dir, name), false) })
+	if slices.ContainsFunc(chosen, isKustomization) {
 		return w.kustomize(dir, nil)
 	}
-	if slices.Contains(names, chartFile) {
+	if slices.Contains(chosen, chartFile) {
 		return nil, fmt.Errorf("%s is a Helm chart among plain manifests; give it a Sync of its own, name it in a kustomization's helmCharts, or list it in .sourceignore", dir)
 	}
 	var objects []manifest.Object
@@ -78,13 +79,13 @@ func (w *walk) enter(dir string) ([]manifest.Object, error) {
 func (w *walk) entry(name string) ([]manifest.Object, error) {
 	info, err := w.source().Stat(name)
 	switch {
+	case !w.wanted(name, err == nil && info.Dir):
+		w.passedOver = append(w.passedOver, name)
+		return nil, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s is a symbolic link to nothing", name)
 	case err != nil:
 		return nil, err
-	case !w.wanted(name, info.Dir):
-		w.passedOver = append(w.passedOver, name)
-		return nil, nil
 	case info.Dir:
 		return w.enter(info.Real)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,33 @@ func TestPlainFolder(t *testing.T) {
 	linked := newApp(t, files)
 	Must(t, os.Symlink(filepath.Join(Files{"o.yaml": configMap("o", marker)}.Folder(t), "o.yaml"), filepath.Join(linked.dir, "link.yaml")))
 	linked.fails("link.yaml", "out of the source")
+}
+
+func TestFilesChoosesAmongPlainFiles(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, Files{
+		"a.yaml": configMap("a", "x"), "b.yml": configMap("b", "x"), "sub/c.yaml": configMap("c", "x"),
+		"built/kustomization.yaml": "namePrefix: p-\nresources: [d.yaml]", "built/d.yaml": configMap("d", "x"),
+		"drafts/broken.yaml": "kind: [", "drafts/main.jsonnet": "{}",
+	}.With("drafts/chart", Chart("web", "1.0.0")))
+	Must(t, os.Symlink("gone.yaml", filepath.Join(a.dir, "drafts", "link.yaml")))
+	for spec, want := range map[string]string{
+		`{topOnly: true}`:                              "[a b]",
+		`{topOnly: true, include: "*.yaml"}`:           "[a]",
+		`{exclude: "drafts/*"}`:                        "[a b c p-d]",
+		`{exclude: "{drafts,built}/*"}`:                "[a b c]",
+		`{include: "sub/*"}`:                           "[c]",
+		`{include: "*.yaml", exclude: "{drafts/,a}*"}`: "[c p-d]",
+	} {
+		var names []string
+		for _, object := range a.with("files: " + spec).render().all {
+			names = append(names, object.Name)
+		}
+		slices.Sort(names)
+		Must(t, Equal("the objects of "+spec, fmt.Sprint(names), want))
+	}
+	a.with(`files: {include: "[a"}`).fails("files has a pattern that is not valid")
+	a.at("built").with(`files: {exclude: "*"}`).render().named("p-d")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

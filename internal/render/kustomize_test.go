@@ -122,6 +122,28 @@ func TestTheSyncsOwnFields(t *testing.T) {
 	}
 }
 
+func TestTheSyncsNamesLabelsAndReplicasMatchKustomize(t *testing.T) {
+	t.Parallel()
+	const fields = `
+  namespace: moved
+  namePrefix: p-
+  nameSuffix: -s
+  commonAnnotations: {owner: oil}
+  replicas: [{name: web, count: 0}]
+  labels:
+  - {pairs: {plain: a}}
+  - {pairs: {template: b}, includeTemplates: true}
+  - {pairs: {selector: c}, includeSelectors: true}
+`
+	plain := Files{"web.yaml": deployment + configMap("settings", "x")}
+	want := kustomizeBuild(t, plain.With("", Files{"kustomization.yaml": "  resources: [web.yaml]" + fields}).Folder(t), ".")
+	overruled := "resources: [web.yaml]\nnameSuffix: -own\ncommonAnnotations: {owner: own}\nreplicas: [{name: web, count: 9}]\nlabels: [{pairs: {plain: own}}]"
+	for _, files := range []Files{plain, plain.With("", Files{"kustomization.yaml": overruled})} {
+		newApp(t, files).with("kustomize:"+fields).render().want("p-web-s", "spec.replicas", "0").match(want, "target")
+	}
+	newApp(t, plain).with("kustomize: {replicas: [{name: absent, count: 1}]}").fails("absent")
+}
+
 func TestBadKustomizations(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
@@ -154,6 +176,7 @@ func TestVariablesKeepTheirQuotes(t *testing.T) {
 		a.with("vars: {'N': '3'}").render().want("w-3", "spec", `{"bare":3,"quoted":"3"}`)
 		a.with("vars: {'N': '3'}\nvarsFrom: [{kind: ConfigMap, name: c}]\n"+patched).render().want("w-3", "spec", `{"added":4,"bare":3,"quoted":"3"}`)
 		a.with("vars: {OTHER: x}").fails("w.yaml:1", "the variable N is not set")
+		a.with("vars: {OTHER: x}\nallowUnsetVars: true").render().want("w-", "spec.quoted", `""`)
 		a.render().want("w-${N}", "spec.bare", `"${N}"`)
 	}
 }

@@ -32,7 +32,9 @@ const marker = "marker-s3cr3t"
 var fetcher = source.Fetcher{AllowLoopback: true, Limits: source.DefaultLimits}
 
 func gitAt(spec croftv1.GitSource, secret ...string) source.Location {
-	return source.Location{Address: source.Address{Git: &spec}, Secret: secretOf(secret...)}
+	location, _ := source.Locate(croftv1.Source{Git: &spec})
+	location.Secret = secretOf(secret...)
+	return location
 }
 
 func secretOf(pairs ...string) (secret source.Secret) {
@@ -80,6 +82,7 @@ func TestGitRefs(t *testing.T) {
 		commits[version] = repo.Git(t, "rev-parse", "HEAD")
 	}
 	repo.Git(t, "branch", "stable", commits["v1.2.0"])
+	repo.Git(t, "branch", "v2.0.0", commits["v1.2.0"]) // The tag of this name wins.
 	head := repo.Commit(t, Files{"v": "head"})
 	for _, c := range []struct {
 		spec           croftv1.GitSource
@@ -88,6 +91,9 @@ func TestGitRefs(t *testing.T) {
 		{croftv1.GitSource{}, "head", head},
 		{croftv1.GitSource{Branch: "stable"}, "v1.2.0", "stable@sha1:" + commits["v1.2.0"]},
 		{croftv1.GitSource{Tag: "v2.0.0"}, "v2.0.0", "v2.0.0@sha1:" + commits["v2.0.0"]},
+		{croftv1.GitSource{Ref: "stable"}, "v1.2.0", "stable@sha1:" + commits["v1.2.0"]},
+		{croftv1.GitSource{Ref: "v2.0.0"}, "v2.0.0", "v2.0.0@sha1:" + commits["v2.0.0"]},
+		{croftv1.GitSource{Ref: "HEAD"}, "head", head},
 		{croftv1.GitSource{Semver: "1.x"}, "1.10.0", "1.10.0@sha1:" + commits["1.10.0"]},
 		{croftv1.GitSource{Commit: commits["1.10.0"]}, "1.10.0", "sha1:" + commits["1.10.0"]},
 		{croftv1.GitSource{Branch: "main", Commit: commits["v2.0.0"]}, "v2.0.0", "main@sha1:" + commits["v2.0.0"]},
@@ -103,6 +109,7 @@ func TestGitRefs(t *testing.T) {
 	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: repo.URL, Semver: "3.x"}), "no tag in the range 3.x")
 	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: repo.URL, Semver: "newest"}), "not a version or a range")
 	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: repo.URL, Tag: "v9"}), `no tag "v9"`)
+	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: repo.URL, Ref: "v9"}), `no branch or tag "v9"`)
 }
 
 func TestGitCredentials(t *testing.T) {
