@@ -12,6 +12,7 @@ import (
 	"github.com/croft-dev/croft/internal/condition"
 	"github.com/croft-dev/croft/internal/metrics"
 	"github.com/croft-dev/croft/internal/plan"
+	"github.com/croft-dev/croft/internal/render"
 )
 
 // lastingRefusal is the back-off at which a refusal is no longer taken for a hiccup.
@@ -78,6 +79,10 @@ func (u *run) converge(ctx context.Context, occasion plan.Occasion) (apply.Repor
 			return report, outcome
 		}
 		report.Problems = append(report.Problems, u.session.TidyHooks(ctx, work).Problems...)
+	}
+	// The server quotes the values that it refuses.
+	for i, problem := range report.Problems {
+		report.Problems[i].Message = render.Mask(problem.Message, u.active.render.Secrets)
 	}
 	return report, outcomeOf(report, croftv1.ReasonApplyFailed)
 }

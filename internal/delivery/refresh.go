@@ -130,7 +130,7 @@ func (u *run) takeRender(ctx context.Context, view source.View, request render.R
 	result, err := finished.job.Wait()
 	rendered := &state.Render{
 		Revision: view.Revision(), Identity: u.user, Namespace: request.Namespace,
-		Key: request.Key(), Reads: result.Reads, Objects: result.Objects, Previous: request.Previous,
+		Key: request.Key(), Reads: result.Reads, Objects: result.Objects, Secrets: result.Secrets, Previous: request.Previous,
 	}
 	if err == nil && u.sync.Spec.Convert {
 		u.conversion.take(rendered)

@@ -95,7 +95,7 @@ func (c *comparison) remove(ctx context.Context, found *removal, held holdings, 
 		}
 		found.deletes = append(found.deletes, plan.Doom{Entry: entry, Removal: fate})
 		found.changes = append(found.changes, Change{Action: Delete, Object: entry.String(), Sync: key, Diff: Unified(live, nil, secrets...)})
-		if plan.IsChild(entry.GroupKind()) && !c.leaving[childKey(entry.Ref)] {
+		if plan.IsChild(entry.GroupKind()) && !c.leaving[childKey(entry.Ref)] && live.GetAnnotations()[croftv1.KeepObjectsAnnotation] != "true" {
 			if err := c.removeChild(ctx, found, entry, secrets); err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"html"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/overview"
+	"github.com/croft-dev/croft/internal/render"
 )
 
 const (
@@ -42,15 +42,9 @@ func Unified(before, after *unstructured.Unstructured, secrets ...string) string
 	return hide(hunks, secrets)
 }
 
+// hide masks the secrets that are long enough to be told from other text.
 func hide(text string, secrets []string) string {
-	for _, secret := range secrets {
-		for _, form := range append(strings.Split(secret, "\n"), base64.StdEncoding.EncodeToString([]byte(secret))) {
-			if form = strings.TrimSpace(form); len(form) >= shortestSecret && len(secret) >= shortestSecret {
-				text = strings.ReplaceAll(text, form, mask)
-			}
-		}
-	}
-	return text
+	return render.Mask(text, slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < shortestSecret }))
 }
 
 // tidy copies an object without the server's bookkeeping and Croft's marks.

@@ -123,7 +123,7 @@ func (j *Job) finish(outcome message, err error) {
 	case outcome.Failure != "":
 		j.err = &Failure{Message: outcome.Failure, SawCluster: j.sawCluster}
 	default:
-		j.result.Objects, j.result.PassedOver = outcome.Objects, outcome.PassedOver
+		j.result.Objects, j.result.PassedOver, j.result.Secrets = outcome.Objects, outcome.PassedOver, outcome.Secrets
 	}
 	j.cancel()
 	close(j.done)

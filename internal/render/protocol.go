@@ -20,6 +20,7 @@ type message struct {
 	Done       bool
 	Objects    []manifest.Object
 	PassedOver []string
+	Secrets    []string
 	Failure    string
 }
 

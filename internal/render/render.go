@@ -86,6 +86,8 @@ type Result struct {
 	Reads Reads
 	// PassedOver lists the files that hold no object.
 	PassedOver []string
+	// Secrets are the values from Secrets and SOPS that stand in objects of other kinds. Whatever quotes an object must Mask them.
+	Secrets []string
 }
 
 // Failure is an error in the files. It would recur for as long as the request and the reads stay the same.

@@ -1,12 +1,15 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/source"
 )
 
@@ -18,8 +21,15 @@ const (
 
 const maxFailure = 3000
 
+// minMasked keeps a value such as "true" from being masked wherever it stands.
+const minMasked = 6
+
 // secrets are the texts that the message of a failed render must not show.
-type secrets []string
+type secrets struct {
+	all []string
+	// certain are those that came from a Secret or from SOPS.
+	certain []string
+}
 
 func (s *secrets) add(value any, atLeast int) {
 	switch value := value.(type) {
@@ -33,7 +43,9 @@ func (s *secrets) add(value any, atLeast int) {
 		}
 	case string:
 		if len(strings.TrimSpace(value)) >= atLeast {
-			*s = append(*s, value)
+			if s.all = append(s.all, value); atLeast == minSecret {
+				s.certain = append(s.certain, value)
+			}
 		}
 	}
 }
@@ -53,9 +65,32 @@ func (s *secrets) addSecret(object map[string]any) {
 	}
 }
 
-func (s secrets) hide(message string) string {
-	var forms []string
-	for _, secret := range s {
+// outsideSecrets lists the certain secrets that stand in an object of another kind than Secret, whose values nothing else would hide.
+func (s *secrets) outsideSecrets(objects []manifest.Object) []string {
+	slices.Sort(s.certain)
+	return slices.DeleteFunc(slices.Compact(s.certain), func(secret string) bool {
+		return len(secret) < minMasked || !slices.ContainsFunc(formsOf([]string{secret}, minMasked), func(form string) bool {
+			encoded, _ := json.Marshal(form) // Plain data cannot fail to encode.
+			return slices.ContainsFunc(objects, func(object manifest.Object) bool {
+				return object.GroupKind() != manifest.SecretKind && bytes.Contains(object.JSON, encoded[1:len(encoded)-1])
+			})
+		})
+	})
+}
+
+// Mask hides the Secrets of a Result in a text.
+func Mask(text string, secrets []string) string { return mask(text, secrets, minMasked) }
+
+func mask(text string, secrets []string, atLeast int) string {
+	for _, form := range formsOf(secrets, atLeast) {
+		text = strings.ReplaceAll(text, form, "***")
+	}
+	return text
+}
+
+// formsOf lists the ways in which secrets may be written, longest first.
+func formsOf(secrets []string, atLeast int) (forms []string) {
+	for _, secret := range secrets {
 		quoted := strconv.Quote(secret)
 		forms = append(forms, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(secret)))
 		if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil {
@@ -63,13 +98,15 @@ func (s secrets) hide(message string) string {
 		}
 		forms = append(forms, strings.Split(secret, "\n")...)
 	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		if form = strings.TrimSpace(form); len(form) >= minSecret {
-			message = strings.ReplaceAll(message, form, "***")
-		}
+	for i, form := range forms {
+		forms[i] = strings.TrimSpace(form)
 	}
-	message = strings.Join(strings.Fields(source.RedactAll(message)), " ")
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return len(form) < atLeast })
+}
+
+func (s *secrets) hide(message string) string {
+	message = strings.Join(strings.Fields(source.RedactAll(mask(message, s.all, minSecret))), " ")
 	if len(message) > maxFailure {
 		// The cause comes last in a chain of wrapped errors.
 		message = strings.ToValidUTF8(message[:maxFailure/3]+" ... "+message[len(message)-2*maxFailure/3:], "")

@@ -71,6 +71,7 @@ func work(link *parentLink, next order) (outcome message) {
 	if outcome.PassedOver = b.passedOver; err != nil {
 		return message{Done: true, Failure: b.secrets.hide(err.Error())}
 	}
+	outcome.Secrets = b.secrets.outsideSecrets(outcome.Objects)
 	return outcome
 }
 

@@ -52,6 +52,8 @@ type Render struct {
 	Key       string            `json:"key"`
 	Reads     render.Reads      `json:"reads"`
 	Objects   []manifest.Object `json:"objects"`
+	// Secrets are the values that no message or diff may show of its objects.
+	Secrets []string `json:"secrets,omitempty"`
 	// Unconverted is the render before other tools' objects in it were converted, where that changed anything.
 	Unconverted []manifest.Object `json:"unconverted,omitempty"`
 	// Previous is the number of renders that the Sync made before this one.

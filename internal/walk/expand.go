@@ -88,7 +88,7 @@ func (w *Walker) objectsOf(ctx context.Context, unit *Unit) ([]manifest.Object, 
 	if _, inFiles := errors.AsType[*render.Failure](err); err != nil && !inFiles {
 		err = outOfReach{err}
 	}
-	if unit.Parent == nil {
+	if unit.Secrets = append(unit.Secrets, result.Secrets...); unit.Parent == nil {
 		return append(result.Objects, w.Extra...), err
 	}
 	return result.Objects, err

@@ -57,7 +57,7 @@ func (s *Server) contentsOf(v *visit, sync *croftv1.Sync) (found contents, err e
 		return found, err
 	}
 	active := s.stepsOf(stored.Active, sync)
-	waiting := active
+	waiting, secrets := active, secretsOf(stored.Active, stored.Render)
 	if stored.Render != nil && stored.Render != stored.Active {
 		waiting = s.stepsOf(stored.Render, sync)
 	}
@@ -84,7 +84,7 @@ func (s *Server) contentsOf(v *visit, sync *croftv1.Sync) (found contents, err e
 			continue
 		}
 		found.Objects = append(found.Objects, rowOf(ref, cmp.Or(active[ref], waiting[ref]), object, judge, active[ref] == nil))
-		if change := changeOf(ref, active[ref], waiting[ref]); len(change.Lines) > 0 {
+		if change := changeOf(ref, active[ref], waiting[ref], secrets); len(change.Lines) > 0 {
 			found.Changes = append(found.Changes, change)
 		}
 	}
@@ -203,7 +203,16 @@ func rowOf(ref manifest.Ref, step *plan.Step, live *unstructured.Unstructured, j
 	return row
 }
 
-func changeOf(ref manifest.Ref, before, after *plan.Step) objectDiff {
+func secretsOf(renders ...*state.Render) (secrets []string) {
+	for _, render := range renders {
+		if render != nil {
+			secrets = append(secrets, render.Secrets...)
+		}
+	}
+	return secrets
+}
+
+func changeOf(ref manifest.Ref, before, after *plan.Step, secrets []string) objectDiff {
 	change := objectDiff{ID: "diff-" + manifest.Digest([]byte(ref.Group), []byte(ref.String()))[:12], Ref: ref, Action: "change"}
 	if before == after || before != nil && after != nil && before.Digest == after.Digest {
 		return change
@@ -220,7 +229,7 @@ func changeOf(ref manifest.Ref, before, after *plan.Step) objectDiff {
 	} else {
 		now, _ = after.Content()
 	}
-	for line := range strings.Lines(diff.Unified(old, now)) {
+	for line := range strings.Lines(diff.Unified(old, now, secrets...)) {
 		change.Lines = append(change.Lines, diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], strings.TrimSuffix(line, "\n")})
 	}
 	return change

@@ -82,6 +82,9 @@ func TestDiffFollowsNestedSyncs(t *testing.T) {
 		"# delete Sync "+namespace+"/two", "# delete ConfigMap "+namespace+"/goes", "# update ConfigMap "+namespace+"/a", "it moves here from Sync "+namespace+"/two")
 	lacks(t, result, "/tuned", "delete ConfigMap "+namespace+"/moves")
 
+	Must(t, Patch(t, bed.Client, Named[croftv1.Sync](namespace, "two"), `{"metadata":{"annotations":{"croft.dev/keep-objects":"true"}}}`))
+	lacks(t, bed.Croft(t, "diff", repo.Dir, "--sync", namespace+"/"+sync.Name).Want(t, 1, "# delete Sync "+namespace+"/two"), "/goes")
+
 	bed.Croft(t, "diff", t.TempDir()).Want(t, 2, "--sync")
 	bed.Croft(t, "diff", repo.Dir, "--sync", namespace+"/none").Want(t, 2, "there is no Sync none")
 	bed.Croft(t, "diff", "--colour").Want(t, 2, "unknown flag")

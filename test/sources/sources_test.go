@@ -95,6 +95,14 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	m.secret("keys", "age.agekey: %s", identity)
 	Eventually(t, m.holds("a", "key", marker+"-sops "+marker+"-var"))
 
+	Files{"templates/a.yaml": configMap("a", "{{ .Values.from }} {{ .Values.sealed }} {{ .Values.var }} new")}.Write(t, repo.Dir)
+	diff := bed.Croft(t, "diff", repo.Dir, "--sync", m.namespace+"/shop").Want(t, 1, "+  key: *** *** *** new")
+
+	const refused = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {a: '{{ .Values.from }} {{ .Values.sealed }} {{ .Values.var }}'}}}"
+	bed.Push(t, repo, sync, Files{"templates/a.yaml": refused})
+	bed.Await(t, sync, croftv1.ReasonApplyFailed, `Invalid value: "*** *** ***"`)
+	bed.AwaitEvent(t, sync, croftv1.ReasonApplyFailed, "***")
+
 	bed.Push(t, repo, sync, Files{"templates/a.yaml": "{{ fail (toJson .Values) }}"})
 	bed.Await(t, sync, croftv1.ReasonRenderFailed, "templates/a.yaml:1", "***")
 	lost := m.sync("lost", "source: {git: {url: 'http://%s@%s/repo?token=%[1]s'}}", marker, FreeAddress(t))
@@ -107,7 +115,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	shown, err := json.Marshal([]any{sync.Status, lost.Status, events})
 	log, logErr := os.ReadFile(filepath.Join(filepath.Dir(bed.Kubeconfig()), "logs", "croft.log"))
 	Must(t, errors.Join(err, logErr))
-	if text := string(shown) + string(log); strings.Contains(text, marker) {
+	if text := string(shown) + string(log) + diff.Stdout + diff.Stderr; strings.Contains(text, marker) {
 		t.Fatalf("the marker shows in: %s", text)
 	}
 }
