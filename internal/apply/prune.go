@@ -128,12 +128,23 @@ func unmark(ctx context.Context, objects dynamic.ResourceInterface, live *unstru
 }
 
 func (s *Session) destroy(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured) error {
-	if plan.IsChild(live.GroupVersionKind().GroupKind()) && live.GetAnnotations()[croftv1.KeepObjectsAnnotation] != "true" {
-		if err := s.armCascade(ctx, objects, live); err != nil {
+	if plan.IsChild(live.GroupVersionKind().GroupKind()) {
+		prepare := s.armCascade
+		if live.GetAnnotations()[croftv1.KeepObjectsAnnotation] == "true" {
+			prepare = disarmCascade
+		}
+		if err := prepare(ctx, objects, live); err != nil {
 			return err
 		}
 	}
 	return deleteExactly(ctx, objects, live)
+}
+
+// disarmCascade makes a child Sync leave its objects, whatever its own policy was.
+func disarmCascade(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"deletionPolicy":%q}}`, live.GetUID(), croftv1.DeletionKeep)
+	_, err := objects.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	return err
 }
 
 func deleteExactly(ctx context.Context, objects dynamic.ResourceInterface, live *unstructured.Unstructured) error {
