@@ -113,7 +113,7 @@ func (o Options) validate() error {
 	case o.URL == "" && o.JoinToken == "":
 		return errors.New("give the repository with --url, or a hub with --join-token-file")
 	case slices.Contains(strings.Split(o.Path+"/"+o.SeedPath, "/"), ".."):
-		return errors.New("a path starts at the root of the repository, and cannot hold ..") //nolint:revive,staticcheck // The dots are what it cannot hold.
+		return errors.New("a path starts at the root of the repository, and cannot hold ..") //nolint:staticcheck // The dots are what it cannot hold.
 	case strings.Contains(o.TrustKey, "PRIVATE KEY") || strings.Contains(o.TrustKey, "AGE-SECRET-KEY"):
 		return errors.New("--trust-key holds a private key; give the public one")
 	case o.SecretOnHub && (o.JoinToken == "" || o.Secret == "" || o.URL == "" || o.CredentialsDir != ""):

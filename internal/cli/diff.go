@@ -177,7 +177,7 @@ func (o *diffOptions) roots(ctx context.Context, reader client.Reader, found fol
 			continue
 		}
 		// A tenant may not read the parent from which its Sync inherits.
-		if within && slices.ContainsFunc(remotes, func(remote string) bool { return walk.SameRepository(remote, url) }) || within && url == "" && found.has(path) {
+		if within && slices.ContainsFunc(remotes, func(remote string) bool { return source.SameRepository(remote, url) }) || within && url == "" && found.has(path) {
 			ours, covered[key] = append(ours, sync), true
 		} else if path == found.path && location.Chart == nil {
 			byPath = append(byPath, sync)

@@ -17,7 +17,6 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/controller"
-	"github.com/croft-dev/croft/internal/convert"
 	"github.com/croft-dev/croft/internal/identity"
 	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/kube"
@@ -125,7 +124,7 @@ func (o *upOptions) mirrorWorkingTree(ctx context.Context) error {
 		_, _ = tree.walk(ctx, o.folder, walker, o.folder.convertingSync(install.DefaultNamespace, metav1.NamespaceDefault))
 		tellGuesses(o.progress, walker)
 		for _, url := range walker.URLs {
-			urls = append(urls, convert.Spellings(url)...)
+			urls = append(urls, source.Spellings(url)...)
 		}
 	}
 	for _, url := range urls {

@@ -42,7 +42,8 @@ func (c *converter) draftApplication(d *document, app *field, name string) (made
 	base := &croftv1.Sync{ObjectMeta: metadataOf(app.at("metadata"))}
 	to := destinationOf(spec.at("destination"))
 	base.Spec.TargetNamespace = croftv1.DNSLabel(cmp.Or(to.namespace, "default"))
-	setDeletion(base, slices.ContainsFunc(app.at("metadata", "finalizers").texts(), func(finalizer string) bool {
+	spared := slices.ContainsFunc(spec.at("syncPolicy", "syncOptions").texts(), func(option string) bool { return option == "Delete=false" || option == "Delete=confirm" })
+	setDeletion(base, !spared && slices.ContainsFunc(app.at("metadata", "finalizers").texts(), func(finalizer string) bool {
 		return strings.HasPrefix(finalizer, "resources-finalizer.argocd.argoproj.io")
 	}))
 	readSyncPolicy(spec.at("syncPolicy"), &base.Spec)
@@ -68,8 +69,12 @@ func (c *converter) draftApplication(d *document, app *field, name string) (made
 		return draft{}
 	}
 	made.place = c.placeApplication(d, spec, p, to, name)
-	for _, sync := range made.syncs {
+	for i, sync := range made.syncs {
 		sync.Spec.Windows = windowsOf(p, spec.at("project"), name, to)
+		// The folder may prove to be a chart, whose release must keep the Application's name.
+		if own := c.avoidLineage(made.placeOf(i)).name; sync.Spec.Helm == nil && own != name && len(name) <= longestReleaseName {
+			sync.Spec.Helm = &croftv1.HelmSpec{ReleaseName: name}
+		}
 	}
 	return made
 }
@@ -87,7 +92,7 @@ func (c *converter) projectFor(d *document, spec *field, sources sourceList, to 
 		return nil
 	case !c.mayUse(p, d):
 		named.fail("its sourceNamespaces do not hold %s, so Argo CD would not run this", d.Namespace)
-	case !isTemplated(to.namespace) && !p.allows(to) && (p.restricted || !isTemplated(to.server+to.name)):
+	case !p.allows(to) && (!p.restricted || !isTemplated(to.namespace)):
 		spec.at("destination").fail("project %s does not allow it", p.Name)
 	}
 	for _, from := range sources.all {
@@ -224,7 +229,9 @@ func readSyncPolicy(policy *field, made *croftv1.SyncSpec) {
 		case name == "Prune" && value != "true":
 			made.Prune = new(false)
 			option.note("nothing is pruned; Croft holds the deletes of namespaces, volumes and CRDs for approval in any case")
-		case slices.Contains([]string{"CreateNamespace", "ServerSideApply", "ApplyOutOfSyncOnly", "RespectIgnoreDifferences", "SkipDryRunOnMissingResource", "FailOnSharedResource", "PruneLast"}, name):
+		case name == "Delete" && value == "confirm":
+			option.note("its objects stay when the Sync is deleted; delete them by hand")
+		case slices.Contains([]string{"Delete", "CreateNamespace", "ServerSideApply", "ApplyOutOfSyncOnly", "RespectIgnoreDifferences", "SkipDryRunOnMissingResource", "FailOnSharedResource", "PruneLast"}, name):
 			// Croft always does these.
 		default:
 			option.note("a Sync has no such option; see the annotations that single objects take")

@@ -111,6 +111,9 @@ func flattenInto(item map[string]string, prefix string, from *field) {
 	}
 }
 
+// maxSegments is how many parts of a path a template can name.
+const maxSegments = 16
+
 func (c *converter) readGitGenerator(git *field, s *stamping) (made croftv1.Generator) {
 	own := croftv1.Source{Git: gitAt(git.at("repoURL").required(), git.at("revision")), Path: ".", SecretRef: c.repositorySecret(git.at("repoURL")), Interval: git.at("requeueAfterSeconds").duration()}
 	if s.source = cmp.Or(s.source, &own); !sameRepository(own, *s.source) || !sameRevision(own, *s.source) {
@@ -123,6 +126,10 @@ func (c *converter) readGitGenerator(git *field, s *stamping) (made croftv1.Gene
 		names = map[string]string{"path": "${file.dir}", "path.basename": "${file.dirName}"}
 	}
 	names["path.path"], names["path.basenameNormalized"] = names["path"], names["path.basename"]
+	for i := range maxSegments {
+		variable := strings.Replace(names["path"], "}", fmt.Sprint(".", i, "}"), 1)
+		names[fmt.Sprint("path[", i, "]")], names[fmt.Sprint("path.segments.", i)] = variable, variable
+	}
 	for name, variable := range names {
 		s.variables[strings.TrimPrefix(git.at("pathParamPrefix").text()+"."+name, ".")] = variable
 	}

@@ -16,7 +16,7 @@ import (
 // project is what an AppProject allows.
 type project struct {
 	*document
-	// restricted is false for a project that allows all that Argo CD can do.
+	// restricted is false for a project that allows all that Argo CD can do in this cluster.
 	restricted   bool
 	repositories []string
 	destinations []destination
@@ -79,7 +79,7 @@ func (c *converter) readProject(d *document) *project {
 	}
 	allNamespaced := spec.at("namespaceResourceWhitelist")
 	p.restricted = !slices.Contains(p.repositories, "*") || !listsKind(spec.at("clusterResourceWhitelist"), "*", "*") ||
-		!slices.ContainsFunc(p.destinations, func(to destination) bool { return to.namespace == "*" && (to.server == "*" || to.name == "*") }) ||
+		!slices.ContainsFunc(p.destinations, func(to destination) bool { return to.namespace == "*" && to.coversLocal() }) ||
 		allNamespaced.exists() && !listsKind(allNamespaced, "*", "*") || spec.at("clusterResourceBlacklist").set() || spec.at("namespaceResourceBlacklist").set()
 	spec.at("signatureKeys").fail("a Tenant cannot require signatures; remove this, and write the Syncs with source.verify")
 	spec.at("sourceIntegrity").fail("a Tenant cannot require signatures; remove this, and write the Syncs with source.verify")
@@ -133,7 +133,7 @@ func (c *converter) mayUse(p *project, app *document) bool {
 
 func (p *project) allows(to destination) bool {
 	return slices.ContainsFunc(p.destinations, func(allowed destination) bool {
-		onCluster := to.isLocal() && allowed.coversLocal() || matchesGlob(allowed.server, to.server) && to.server != "" || matchesGlob(allowed.name, to.name) && to.name != "" || allowed.server == "*"
+		onCluster := to.isLocal() && allowed.coversLocal() || matchesGlob(allowed.server, to.server) && to.server != "" || matchesGlob(allowed.name, to.name) && to.name != "" || allowed.server == "*" || allowed.name == "*"
 		return onCluster && matchesGlob(allowed.namespace, to.namespace)
 	})
 }

@@ -3,6 +3,7 @@ package convert
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,7 @@ const clusterVariable = "${cluster.name}"
 var (
 	placeholder = regexp.MustCompile(`\{\{-?\s*(.*?)\s*-?\}\}`)
 	plainName   = regexp.MustCompile(`^\.?[A-Za-z_][-A-Za-z0-9_./]*$`)
-	indexedName = regexp.MustCompile(`^index (\.[a-zA-Z.]+) "([^"]+)"$`)
+	indexedName = regexp.MustCompile(`^index (\.[a-zA-Z.]+) "?([^" ]+)"?$`)
 )
 
 // stamping is an ApplicationSet's generators, and the variables that they give.
@@ -43,13 +44,16 @@ func (c *converter) applicationSet(d *document) {
 		return
 	}
 	if s.needsUnrolling(spec.at("template")) {
-		spec.at("generators").report(Note, "its project or cluster varies, and with it the rights, so each item becomes a Sync of its own")
+		spec.at("generators").report(Note, "its project, its cluster or a chart's values vary, which a SyncSet cannot keep, so each item becomes a Sync of its own")
 		for _, item := range s.items {
 			app := instantiate(d, item, false)
 			c.emitDraft(d, c.draftApplication(d, app, app.at("metadata", "name").required()))
 		}
 		spec.pass("template")
 		return
+	}
+	for _, value := range retypedValues(spec.at("template")) {
+		value.note("a SyncSet's variable is always text, so false would count as true in a chart; put numbers and booleans in a values file")
 	}
 	c.emitSet(d, d.Name, s, s.generators)
 	if len(s.onHub) > 0 {
@@ -65,7 +69,25 @@ func (c *converter) applicationSet(d *document) {
 func (s *stamping) needsUnrolling(template *field) bool {
 	spec := instantiateWith(template, func(string) string { return "${}" }).at("spec")
 	to := destinationOf(spec.at("destination"))
-	return s.onlyLists && isTemplated(spec.at("project").text()+to.server+to.name)
+	return s.onlyLists && (isTemplated(spec.at("project").text()+to.server+to.name) || len(retypedValues(template)) > 0)
+}
+
+// bareValue finds a placeholder that is the whole of a value, and has no quotes.
+var bareValue = regexp.MustCompile(`(?m)(^|: +|- +)\{\{[^{}]*\}\} *$`)
+
+// retypedValues lists a chart's values that Argo CD parsed after it had filled them in, so that they may be no text.
+func retypedValues(template *field) (found []*field) {
+	spec := (&field{document: template.document, path: template.path, value: template.value}).at("spec")
+	for _, from := range append(spec.at("sources").items(), spec.at("source")) {
+		values := []*field{from.at("helm", "values")}
+		for _, parameter := range from.at("helm", "parameters").items() {
+			if !parameter.at("forceString").flag() {
+				values = append(values, parameter.at("value"))
+			}
+		}
+		found = append(found, slices.DeleteFunc(values, func(value *field) bool { return !bareValue.MatchString(value.text()) })...)
+	}
+	return found
 }
 
 // listedApplications are the Applications that ApplicationSets of lists make, whose namespaces a Tenant needs to know.

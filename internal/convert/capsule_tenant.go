@@ -61,7 +61,7 @@ func (c *converter) capsuleTenant(d *document) {
 }
 
 func keepForEver(asked *field, tenant *croftv1.Tenant) {
-	tenant.Annotations = withEntry(withEntry(tenant.Annotations, "croft.dev/prune", "keep"), "croft.dev/delete", "keep")
+	tenant.Annotations = keptForEver(tenant.Annotations)
 	asked.note("no Sync deletes this Tenant; a person can, and its namespaces then stay")
 }
 
@@ -156,15 +156,29 @@ func addPool(made *croftv1.TenantSpec, name string, from *field) {
 
 // applyConfiguration carries over what a CapsuleConfiguration says of every tenant.
 func (c *converter) applyConfiguration(spec *field, made *croftv1.TenantSpec) {
-	forced := false
+	var settings []*field
 	for _, configuration := range c.all(capsuleConfigurationKind) {
-		annotations := configuration.root.at("metadata", "annotations")
-		forced = configuration.spec.at("forceTenantPrefix").flag() || annotations.at(capsuleGroup+"/force-tenant-prefix").text() == "true" || forced
-		made.Namespaces.Protected = append(made.Namespaces.Protected, anywhere(configuration.spec.at("protectedNamespaceRegex"))...)
-		spec.answerFor(configuration)
+		settings = append(settings, configuration.spec)
+	}
+	// Capsule's chart makes a CapsuleConfiguration of these.
+	for _, values := range c.toolValues("capsule") {
+		if options := values.at("manager", "options"); options.set() {
+			settings = append(settings, options)
+		}
+	}
+	forced := false
+	for _, from := range settings {
+		annotations := from.document.root.at("metadata", "annotations")
+		forced = from.at("forceTenantPrefix").flag() || annotations.at(capsuleGroup+"/force-tenant-prefix").text() == "true" || forced
+		for _, pattern := range anywhere(from.at("protectedNamespaceRegex")) {
+			if !slices.Contains(made.Namespaces.Protected, pattern) {
+				made.Namespaces.Protected = append(made.Namespaces.Protected, pattern)
+			}
+		}
+		spec.answerFor(from.document)
 	}
 	made.Namespaces.RequirePrefix = new(spec.at("forceTenantPrefix").flagOr(forced))
-	if len(c.byKind[capsuleConfigurationKind]) == 0 && !spec.at("forceTenantPrefix").exists() {
+	if len(settings) == 0 && !spec.at("forceTenantPrefix").exists() {
 		spec.at("forceTenantPrefix").report(Note, "no CapsuleConfiguration is in sight, so Capsule's default holds and owners may take any free name; set it to true if yours required the prefix")
 	}
 }

@@ -95,6 +95,8 @@ type catalog struct {
 	byKind map[schema.GroupKind][]manifest.Object
 	// projects caches what is worked out for every Namespace.
 	projects map[string]*project
+	// installed caches toolValues.
+	installed map[string][]*field
 }
 
 func newCatalog(lists ...[]manifest.Object) *catalog {

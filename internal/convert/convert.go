@@ -52,6 +52,8 @@ type Result struct {
 	// Kept are the objects that no tool has a part in.
 	Kept   []manifest.Object
 	Report Report
+	// optedOut names the old tools' objects among those that are kept.
+	optedOut []string
 }
 
 // Objects is all that a Sync would apply.
@@ -73,9 +75,9 @@ func Convert(objects []manifest.Object, options Options) Result {
 	for _, object := range objects {
 		switch located := locate(object, options.Namespace); {
 		case optedOut(object):
-			c.result.Kept = append(c.result.Kept, object)
+			c.leaveToOldTool(object, located)
 		case installed.take(located):
-		case kinds[object.GroupKind()].convert != nil || isForeign(object.GroupKind()):
+		case isForeign(object.GroupKind()):
 			c.convert(open(located))
 		default:
 			c.amend(object, located)
@@ -89,6 +91,23 @@ func Convert(objects []manifest.Object, options Options) Result {
 
 func optedOut(object manifest.Object) bool {
 	return strings.Contains(string(object.JSON), croftv1.ConvertAnnotation) && object.Metadata().Annotations[croftv1.ConvertAnnotation] == "disabled"
+}
+
+// leaveToOldTool passes an object on. No Sync may delete one of the old tool's, which would then delete all that it runs.
+func (c *converter) leaveToOldTool(object, located manifest.Object) {
+	if isForeign(object.GroupKind()) || isInstallation(located) {
+		content, err := object.Content()
+		if err == nil {
+			content.SetAnnotations(keptForEver(content.GetAnnotations()))
+			object, err = manifest.New(content, object.Origin)
+		}
+		if err != nil {
+			c.result.Report = append(c.result.Report, Finding{Level: Error, Origin: located.Origin, Object: located.Ref, Message: err.Error()})
+			return
+		}
+		c.result.optedOut = append(c.result.optedOut, located.String())
+	}
+	c.result.Kept = append(c.result.Kept, object)
 }
 
 func (c *converter) convert(d *document) {

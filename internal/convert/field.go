@@ -224,7 +224,7 @@ func (f *field) answerFor(other *document) {
 // reportUnread reports each field that nothing has looked at.
 func (f *field) reportUnread(level Level, message string) {
 	switch _, isList := f.value.([]any); {
-	case f.settled || !f.set():
+	case f.settled || !f.set() && f.value != false: // A switch that is off may be a limit.
 	case len(f.children) == 0:
 		f.report(level, "%s", message)
 	case isList:

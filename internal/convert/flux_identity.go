@@ -30,12 +30,31 @@ func (c *converter) lockdownAccount(kind schema.GroupKind) string {
 			return string(match[1])
 		}
 	}
+	var instances []*field
 	for _, instance := range c.all(fluxInstanceKind) {
-		if cluster := instance.spec.at("cluster"); cluster.at("multitenant").flag() {
+		instances = append(instances, instance.spec)
+	}
+	for _, values := range c.toolValues("flux-instance") {
+		instances = append(instances, values.at("instance"))
+	}
+	for _, instance := range instances {
+		if cluster := instance.at("cluster"); cluster.at("multitenant").flag() {
 			return cmp.Or(cluster.at("tenantDefaultServiceAccount").text(), "default")
 		}
 	}
+	for _, values := range slices.Concat(c.toolValues("flux2"), c.toolValues("flux-instance")) {
+		if match := lockdownFlag.FindSubmatch(values.document.JSON); match != nil {
+			return string(match[1])
+		} else if lockdown := values.at("multitenancy"); lockdown.at("enabled").flag() {
+			return cmp.Or(lockdown.at("defaultServiceAccount").text(), "default")
+		}
+	}
 	return ""
+}
+
+// seesFlux reports whether Flux's own installation is known, and with it whether Flux was locked down.
+func (c *converter) seesFlux() bool {
+	return len(c.byKind[deploymentKind])+len(c.byKind[fluxInstanceKind])+len(c.toolValues("flux2"))+len(c.toolValues("flux-instance")) > 0
 }
 
 // placeFlux places a Kustomization or a HelmRelease by the rights that it had.
@@ -62,6 +81,9 @@ func (c *converter) placeByRights(d *document) place {
 	isAdmin := d.Namespace == fluxNamespace && (slices.Contains(fluxAppliers, beside.account) || beside.account == "flux-operator")
 	switch {
 	case c.Platform && (isAdmin || beside.account == ""):
+		if d.Namespace != fluxNamespace && !c.seesFlux() {
+			named.report(Note, "Flux's installation is not in sight, so it is taken to have run as a cluster-admin; if Flux has --default-service-account, name that account here")
+		}
 		return c.asPlatform(d.Namespace, d.Name)
 	case beside.account == "":
 		named.report(Note, "without one Flux ran it as a cluster-admin; its Sync has only the rights of namespace %s, so move what needs more to the platform's repository", d.Namespace)

@@ -20,9 +20,7 @@ func (c *converter) helmRelease(d *document) {
 	if made.Source = c.releaseSource(d, helm); installsTool(made.Source) || toolChart.MatchString(spec.at("chart", "spec", "chart").text()) {
 		d.findings = nil
 		spec.note(leftOutAsInstallation)
-		for _, key := range []string{"options", "forceTenantPrefix"} {
-			spec.at("values", "manager", key).note("these settings are not read; write them as a CapsuleConfiguration beside the Tenants")
-		}
+		spec.at("valuesFrom").note("these values are not read; if they set Capsule's forceTenantPrefix or protectedNamespaceRegex, or Flux's lockdown, write those in spec.values")
 		return
 	}
 	p, target := c.placeFlux(d), spec.at("targetNamespace").text()
@@ -32,7 +30,9 @@ func (c *converter) helmRelease(d *document) {
 		helm.ValuesFrom = append(helm.ValuesFrom, croftv1.ValuesReference{
 			DataReference: dataReferenceOf(entry), ValuesKey: entry.at("valuesKey").text(), TargetPath: entry.at("targetPath").text(),
 		})
-		entry.pass("literal")
+		if !entry.at("literal").flag() {
+			entry.at("targetPath").note("Croft sets it as text, where Flux read a number, a boolean or a list as one; for those, put YAML under valuesKey")
+		}
 	}
 	made.Helm, made.TargetNamespace = helm, croftv1.DNSLabel(cmp.Or(target, d.Namespace))
 	made.DependsOn, made.Health, made.Suspend = c.fluxDependencies(d, p), fluxHealth(spec), spec.at("suspend").flag()
@@ -56,13 +56,15 @@ func (c *converter) helmRelease(d *document) {
 	c.emitSync(d, sync, p)
 }
 
+const longestReleaseName = 53
+
 // shortReleaseName shortens as Flux does, so that the objects keep their names.
 func shortReleaseName(name string) string {
-	const longest, kept = 53, 40
-	if len(name) <= longest {
+	const kept = 40
+	if len(name) <= longestReleaseName {
 		return name
 	}
-	return fmt.Sprintf("%s-%x", name[:kept], sha256.Sum256([]byte(name)))[:longest]
+	return fmt.Sprintf("%s-%x", name[:kept], sha256.Sum256([]byte(name)))[:longestReleaseName]
 }
 
 func (c *converter) releaseSource(d *document, helm *croftv1.HelmSpec) croftv1.Source {
@@ -104,7 +106,8 @@ func readActions(spec *field, made *croftv1.SyncSpec, kustomize *croftv1.Kustomi
 	if crds := upgrade.at("crds"); !made.Helm.SkipCRDs && crds.text() != "CreateReplace" {
 		crds.note("Croft upgrades a chart's CRDs with it; to manage them apart, set helm.skipCRDs")
 	}
-	made.Force, made.Health.Timeout = upgrade.at("force").flag(), cmp.Or(upgrade.at("timeout").duration(), install.at("timeout").duration(), made.Health.Timeout)
+	upgrade.at("force").note("Helm replaced objects in place, and Croft overwrites them in any case; spec.force would delete and recreate them, so it is not set")
+	made.Health.Timeout = cmp.Or(upgrade.at("timeout").duration(), install.at("timeout").duration(), made.Health.Timeout)
 	remediation := upgrade.at("remediation")
 	made.AutoRollback = remediation.at("remediateLastFailure").flagOr(cmp.Or(remediation.at("retries").text(), "0") != "0")
 	if strategy := remediation.at("strategy"); strategy.text() == "uninstall" {

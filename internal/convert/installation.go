@@ -4,16 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/manifest"
+	"github.com/croft-dev/croft/internal/source"
 )
 
 var (
@@ -24,12 +27,12 @@ var (
 const leftOutAsInstallation = "it installs the old tool, and is left out; uninstall that by hand once everything has moved"
 
 // installsTool reports whether a source is one of the old tools themselves.
-func installsTool(source croftv1.Source) bool {
-	if source.Chart != nil {
-		return toolChart.MatchString(source.Chart.Name)
+func installsTool(from croftv1.Source) bool {
+	if from.Chart != nil {
+		return toolChart.MatchString(from.Chart.Name)
 	}
-	address := normalURL(urlOf(source))
-	return toolRepository.MatchString(address) || source.OCI != nil && toolChart.MatchString(address[strings.LastIndex(address, "/")+1:]) && strings.Contains(address, "chart")
+	address := source.NormalURL(urlOf(from))
+	return toolRepository.MatchString(address) || from.OCI != nil && toolChart.MatchString(address[strings.LastIndex(address, "/")+1:]) && strings.Contains(address, "chart")
 }
 
 // installation gathers, by file, the objects that install an old tool.
@@ -91,6 +94,40 @@ func (c *converter) addBootstrapNamespaces() {
 // sharedNamespace is one that no file defines, so no file's removal may delete it.
 func sharedNamespace(name string, labels map[string]string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: name, Labels: labels, Annotations: map[string]string{"croft.dev/prune": "keep", "croft.dev/delete": "keep"},
+		Name: name, Labels: labels, Annotations: keptForEver(nil),
 	}}
+}
+
+// keptForEver adds the annotations with which no Sync deletes an object.
+func keptForEver(annotations map[string]string) map[string]string {
+	return withEntry(withEntry(annotations, "croft.dev/prune", "keep"), "croft.dev/delete", "keep")
+}
+
+// toolValues lists the values of each HelmRelease or Application that installs one of the old tools' charts.
+// Such a release is left out, but its values may hold limits.
+func (c *converter) toolValues(chart string) []*field {
+	if c.installed == nil {
+		c.installed = map[string][]*field{}
+		for _, d := range c.all(helmReleaseKind) {
+			name := path.Base(d.spec.at("chart", "spec", "chart").text())
+			if from := c.releaseSource(d, &croftv1.HelmSpec{}); from.Chart != nil {
+				name = from.Chart.Name
+			}
+			c.keepValues(d, name, decode[*apiextensionsv1.JSON](d.spec.at("values")))
+		}
+		for _, d := range c.all(applicationKind) {
+			for _, from := range argoSources(d.spec).rendered {
+				if name := from.at("chart").text(); toolChart.MatchString(name) {
+					c.keepValues(d, name, argoHelm(from.at("helm"), name).Values)
+				}
+			}
+		}
+	}
+	return c.installed[chart]
+}
+
+func (c *converter) keepValues(d *document, chart string, values *apiextensionsv1.JSON) {
+	if values != nil && toolChart.MatchString(chart) {
+		c.installed[chart] = append(c.installed[chart], open(manifest.Object{Ref: d.Ref, Origin: d.Origin, JSON: values.Raw}).root)
+	}
 }

@@ -16,7 +16,7 @@ const (
 	configSyncNamespace = "config-management-system"
 )
 
-var toolNamespaces = []string{fluxNamespace, "argocd", "openshift-gitops", "capsule-system", configSyncNamespace}
+var toolNamespaces = []string{fluxNamespace, "argocd", "argo-cd", "openshift-gitops", "capsule-system", configSyncNamespace}
 
 // place is where a Sync goes, and so which rights it has.
 type place struct {
@@ -88,7 +88,7 @@ func (c *converter) orphan() *converter {
 func (c *converter) isParent(own croftv1.Source) bool {
 	return c.Parent != nil && len(c.Parent.Lineage) > 0 && source.Clean(string(own.Path)) == source.Clean(string(c.Parent.Source.Path)) &&
 		own.Chart == nil && (!hasLocation(own) || sameRepository(own, c.Parent.Source) ||
-		slices.ContainsFunc(c.Parent.Aliases, func(alias string) bool { return normalURL(alias) == normalURL(urlOf(own)) }))
+		slices.ContainsFunc(c.Parent.Aliases, func(alias string) bool { return source.SameRepository(alias, urlOf(own)) }))
 }
 
 // shareSource has a source inherit its parent's location, or at least the credentials for the same repository.
@@ -149,31 +149,8 @@ func urlOf(s croftv1.Source) string {
 	return location.URL()
 }
 
-var urlDecoration = regexp.MustCompile(`^[a-z+]+://([^/@]*@)?|^[^/@]*@|(\.git)?/*$`)
-
-// normalURL is the same for the ways of writing one repository's address.
-func normalURL(address string) string {
-	return urlDecoration.ReplaceAllString(strings.ToLower(withoutColon(address)), "")
-}
-
-func withoutColon(address string) string {
-	if strings.Contains(address, "://") {
-		return address
-	}
-	return strings.Replace(address, ":", "/", 1)
-}
-
-// Spellings lists the ways in which a repository may name its Git remote. It is empty for a remote that is a folder.
-func Spellings(remote string) []string {
-	host, rest, _ := strings.Cut(urlDecoration.ReplaceAllString(withoutColon(remote), ""), "/")
-	if !strings.Contains(remote, ":") || host == "" || rest == "" {
-		return nil
-	}
-	return []string{remote, "https://" + host + "/" + rest, "ssh://git@" + host + "/" + rest, "git@" + host + ":" + rest}
-}
-
 func sameRepository(a, b croftv1.Source) bool {
-	return (a.Git != nil && b.Git != nil || a.OCI != nil && b.OCI != nil) && normalURL(urlOf(a)) == normalURL(urlOf(b))
+	return (a.Git != nil && b.Git != nil || a.OCI != nil && b.OCI != nil) && source.SameRepository(urlOf(a), urlOf(b))
 }
 
 func sameRevision(a, b croftv1.Source) bool {

@@ -42,7 +42,7 @@ func (r Result) Awaited(earlier []manifest.Object) (awaited []manifest.Object) {
 	return awaited
 }
 
-// Moved lists the Syncs of an earlier conversion whose originals now give only others.
+// Moved lists the Syncs of an earlier conversion whose originals now give only others, or have gone back to the old tool.
 func (r Result) Moved(earlier []manifest.Object) (moved []manifest.Ref) {
 	made, was := map[string][]manifest.Ref{}, map[manifest.Ref]bool{}
 	for _, object := range r.Made {
@@ -52,14 +52,33 @@ func (r Result) Moved(earlier []manifest.Object) (moved []manifest.Ref) {
 		was[object.Ref] = true
 	}
 	for _, object := range earlier {
-		if object.GroupKind() != manifest.SyncKind {
+		if object.GroupKind() != manifest.SyncKind && object.GroupKind() != manifest.SyncSetKind {
 			continue
 		}
 		// An ApplicationSet's items come and go.
 		now := made[madeFrom(object)]
-		if madeFrom(object) != "" && len(now) > 0 && !slices.ContainsFunc(now, func(ref manifest.Ref) bool { return was[ref] }) {
+		replaced := madeFrom(object) != "" && len(now) > 0 && !slices.ContainsFunc(now, func(ref manifest.Ref) bool { return was[ref] })
+		if replaced || slices.Contains(r.optedOut, madeFrom(object)) {
 			moved = append(moved, object.Ref)
 		}
 	}
 	return moved
+}
+
+// Exposed lists the old tools' objects that were applied as they are, that a prune would delete, and that are still
+// in the source. That is so when conversion is turned on for a Sync that has applied them.
+func (r Result) Exposed(earlier, raw []manifest.Object) (exposed []manifest.Ref) {
+	dropped := map[manifest.Ref]bool{}
+	for _, object := range raw {
+		dropped[object.Ref] = true
+	}
+	for _, object := range r.Objects() {
+		delete(dropped, object.Ref)
+	}
+	for _, object := range earlier {
+		if dropped[object.Ref] && (isForeign(object.GroupKind()) || isInstallation(object)) && object.Metadata().Annotations["croft.dev/prune"] != "keep" {
+			exposed = append(exposed, object.Ref)
+		}
+	}
+	return exposed
 }

@@ -190,14 +190,18 @@ func (u *run) convertWith(ctx context.Context, options convert.Options, view sou
 	return condition.Outcome{}
 }
 
-// checkMoves keeps a Sync that gets another name or namespace from being pruned with all that it runs.
+// checkMoves keeps a Sync that gets another name or namespace, or an object of the old tool's, from being pruned with all that it runs.
 func (u *run) checkMoves(ctx context.Context, before []manifest.Object, result convert.Result) error {
+	if exposed := result.Exposed(before, u.conversion.raw.Objects); len(exposed) > 0 && u.prunes() {
+		return fmt.Errorf("this Sync has applied %s, and would now delete it, and the old tool all that it runs; first sync each of the old tool's objects with the annotation %s: disabled, and then remove that",
+			exposed[0], croftv1.ConvertAnnotation)
+	}
 	for _, moved := range result.Moved(before) {
 		key := keyOfRef(moved)
 		live := u.otherSync(ctx, key)
 		if u.registry.watch(u.key, key); live != nil && live.Status.Objects > 0 && live.Annotations[croftv1.KeepObjectsAnnotation] != "true" {
-			return fmt.Errorf("%s would be replaced by one of another name or namespace, and its objects deleted; to hand them over instead, run kubectl annotate sync -n %s %s %s=true",
-				moved, moved.Namespace, moved.Name, croftv1.KeepObjectsAnnotation)
+			return fmt.Errorf("%s would be replaced by one of another name or namespace, or by the old tool, and its objects deleted; to hand them over instead, run kubectl annotate %s -n %s %s %s=true",
+				moved, strings.ToLower(moved.Kind), moved.Namespace, moved.Name, croftv1.KeepObjectsAnnotation)
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -48,7 +49,8 @@ func (b *builder) build() ([]manifest.Object, error) {
 	isChart := !isKustomized && slices.Contains(names, chartFile)
 	var objects []manifest.Object
 	switch {
-	case spec.Helm != nil && !isChart:
+	case !isChart && spec.Helm != nil && (spec.Helm.ReleaseName == "" || !reflect.DeepEqual(*spec.Helm, croftv1.HelmSpec{ReleaseName: spec.Helm.ReleaseName})):
+		// A release's name alone is for whatever may prove to be a chart.
 		err = fmt.Errorf("helm is set, but %s is not a chart: it needs a Chart.yaml, and no kustomization", dir)
 	case isKustomized:
 		objects, err = b.kustomize(dir, spec.Kustomize)

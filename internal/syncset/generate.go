@@ -117,6 +117,7 @@ func (w World) generate(generator croftv1.Generator) ([]item, error) {
 		items := make([]item, len(folders))
 		for i, folder := range folders {
 			items[i] = item{what: folder, variables: map[string]string{"dir.path": folder, "dir.name": path.Base(folder)}}
+			addSegments(items[i].variables, "dir.path")
 		}
 		return items, err
 	case generator.Files != nil:
@@ -160,4 +161,11 @@ func prefixed(prefix string, entries map[string]string) map[string]string {
 		variables[prefix+key] = value
 	}
 	return variables
+}
+
+// addSegments gives each part of a path a variable, NAME.0 and so on.
+func addSegments(variables map[string]string, name string) {
+	for i, segment := range strings.Split(variables[name], "/") {
+		variables[fmt.Sprint(name, ".", i)] = segment
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -189,17 +188,7 @@ func (w *Walker) fetch(ctx context.Context, unit *Unit, location source.Location
 // isWorkingTree holds for a branch only: a merge moves no tag.
 func (w *Walker) isWorkingTree(spec croftv1.Source) bool {
 	git := spec.Git
-	return git != nil && git.Tag+git.Semver+git.Commit == "" && slices.ContainsFunc(w.URLs, func(url string) bool { return SameRepository(url, git.URL) })
-}
-
-var gitURL = regexp.MustCompile(`^(?:[a-z+]+://)?(?:[^/]*@)?(.*?)(?:\.git)?/*$`)
-
-// SameRepository compares Git URLs, whichever protocol each uses.
-func SameRepository(a, b string) bool {
-	bare := func(url string) string {
-		return strings.Replace(gitURL.ReplaceAllString(strings.ToLower(url), "$1"), ":", "/", 1)
-	}
-	return bare(a) == bare(b)
+	return git != nil && git.Tag+git.Semver+git.Commit == "" && slices.ContainsFunc(w.URLs, func(url string) bool { return source.SameRepository(url, git.URL) })
 }
 
 // data reads a ConfigMap or a Secret from the files, or else from the cluster. It is nil for one that neither has.

@@ -16,7 +16,7 @@ func TestDirectoriesComeAndGo(t *testing.T) {
 	a, b, c := Name("app"), Name("app"), Name("app")
 	repo := NewRepo(t, Files{
 		"root/set.yaml": syncSet(Namespace, name, `source: {path: .}`, `generators: [{directories: {include: [apps/*], exclude: [apps/draft]}}]`,
-			`template: {metadata: {name: "${dir.name}"}, spec: {source: {path: "${dir.path}"}, targetNamespace: "${dir.name}"}}`),
+			`template: {metadata: {name: "${dir.name}"}, spec: {source: {path: "${dir.path}"}, targetNamespace: "${dir.path.1}"}}`),
 		"apps/" + a + "/s.yaml": settings("a"), "apps/" + b + "/s.yaml": settings("b"), "apps/draft/s.yaml": "{", "apps/README.md": "not a folder",
 	})
 	root, set := hub.NewSync(t, repo, Namespace, "root", ""), Named[croftv1.SyncSet](Namespace, name)

@@ -40,7 +40,8 @@ spec:
         object.metadata.annotations[k] == 'unconfined') ? ['an unconfined profile'] : []) +
       (object.spec.?securityContext.?sysctls.orValue([]).exists(s, !(s.name in ['kernel.shm_rmid_forced', 'net.ipv4.ip_local_port_range',
         'net.ipv4.ip_unprivileged_port_start', 'net.ipv4.tcp_syncookies', 'net.ipv4.ping_group_range', 'net.ipv4.ip_local_reserved_ports',
-        'net.ipv4.tcp_keepalive_time', 'net.ipv4.tcp_fin_timeout', 'net.ipv4.tcp_keepalive_intvl', 'net.ipv4.tcp_keepalive_probes'])) ? ['an unsafe sysctl'] : [])
+        'net.ipv4.tcp_keepalive_time', 'net.ipv4.tcp_fin_timeout', 'net.ipv4.tcp_keepalive_intvl', 'net.ipv4.tcp_keepalive_probes',
+        'net.ipv4.tcp_rmem', 'net.ipv4.tcp_wmem'])) ? ['an unsafe sysctl'] : [])
   validations:
   - expression: size(variables.broken) == 0
     reason: Forbidden
