@@ -101,14 +101,15 @@ func access(t *testing.T, site string) {
 	repo := NewRepo(t, Files{"a.yaml": configMap("settings", "one"), "key.yaml": fmt.Sprintf(secret, "first-secret")})
 	own, foreign := bed.NewSync(t, repo, ours, ".", ""), bed.NewSync(t, repo, theirs, ".", "")
 	bed.Await(t, own, croftv1.ReasonReady)
-	Must(t, Patch(t, bed.Client, own, `{"spec":{"approval":"Manual"}}`))
-	bed.Push(t, repo, own, Files{"a.yaml": configMap("settings", "two"), "key.yaml": fmt.Sprintf(secret, "other-secret")})
+	bed.Apply(t, "{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: %s}, stringData: {KEY: variable-secret}}", ours)
+	Must(t, Patch(t, bed.Client, own, `{"spec":{"approval":"Manual","varsFrom":[{"kind":"Secret","name":"vars"}]}}`))
+	bed.Push(t, repo, own, Files{"a.yaml": configMap("settings", "two"), "var.yaml": configMap("keyed", "is-${KEY}"), "key.yaml": fmt.Sprintf(secret, "other-secret")})
 	bed.Await(t, own, croftv1.ReasonAwaitingApproval)
 	owner, reader, page := signedIn(t, site, ours, "robot"), signedIn(t, site, ours, "reader"), "/syncs/"+ours+"/"+own.Name
 
 	lacks(t, owner.visit("/", nil).Want(t, http.StatusOK, own.Name, "/tenants/"+oil), gas)
 	lacks(t, reader.visit("/", nil).Want(t, http.StatusOK, own.Name), gas)
-	lacks(t, owner.visit(page, nil).Want(t, http.StatusOK, "value: two", "*** (changed)", "Approve this plan"), "-secret", "Zmlyc3Qtc2VjcmV0", "b3RoZXItc2VjcmV0")
+	lacks(t, owner.visit(page, nil).Want(t, http.StatusOK, "value: two", "is-***", "*** (changed)", "Approve this plan"), "-secret", "Zmlyc3Qtc2VjcmV0", "b3RoZXItc2VjcmV0")
 	lacks(t, reader.visit(page, nil).Want(t, http.StatusOK, "value: two", "1 not shown to you"), "password", "Approve this plan", "Suspend")
 
 	absent := owner.visit("/syncs/"+ours+"/none", nil).Want(t, http.StatusNotFound).Stdout
