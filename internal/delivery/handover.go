@@ -75,6 +75,9 @@ func (u *run) mayStillWant(ctx context.Context, key string, other *bulletin) (wh
 	switch {
 	case other == nil:
 		return ", which has not started", stranger
+	// Its fetch may have failed just once, or may never succeed.
+	case other.trouble.Reason == croftv1.ReasonSourceFailed && other.origin == u.news.origin && other.cluster == u.news.cluster && !u.isDropped(ctx, key):
+		return ", which cannot fetch this revision", true
 	case other.cluster != u.news.cluster, other.still && other.user != "", other.origin != u.news.origin && other.origin != "", u.isDropped(ctx, key):
 		return "", stranger
 	// It stands by for its identity, which a new Sync does for a moment.

@@ -163,6 +163,14 @@ func TestAMoveBetweenSyncsThatPollApartKeepsTheUID(t *testing.T) {
 	a.await(ready, revision)
 	bed.Await(t, right, ready, revision)
 	Must(t, Equal("the UID", uidOf(t, a.configMap("moving")), before))
+
+	// Only the Sync that lets go can fetch, for a while.
+	repo.Password.Store(new("unused"))
+	revision = bed.Push(t, repo, right, Files{"right/moving.yaml": Removed, "left/moving.yaml": configMaps("moving")})
+	bed.Await(t, right, croftv1.ReasonWaiting, "cannot fetch this revision")
+	repo.Password.Store(nil)
+	a.await(ready, revision)
+	Must(t, Equal("the UID after a failed fetch", uidOf(t, a.configMap("moving")), before))
 }
 
 func TestAChildThatWasLeftBehindHoldsUpNoPrune(t *testing.T) {
