@@ -33,7 +33,7 @@ type Deletes []Doom
 func (d Deletes) NeedsApproval() string {
 	for _, doom := range d {
 		if doom.Removal == Confirm || doom.Removal == Usual && Precious(doom.GroupKind()) {
-			return "it would delete " + doom.Ref.String()
+			return "it would delete " + doom.String()
 		}
 	}
 	if slices.ContainsFunc(d, func(doom Doom) bool { return doom.Held }) {

@@ -77,7 +77,7 @@ func (p *Plan) measure(step *Step, measured map[*Step]bool, trail []*Step) error
 	if start := slices.Index(trail, step); start >= 0 {
 		var names []string
 		for _, member := range append(trail[start:], step) {
-			names = append(names, member.Ref.String())
+			names = append(names, member.String())
 		}
 		return fmt.Errorf("%s: objects depend on each other in a cycle: %s", step.Origin, strings.Join(names, " → "))
 	}

@@ -20,10 +20,34 @@ import (
 // placed is where an object of the model repository lies, and what it holds.
 type placed struct{ folder, value string }
 
+// randomChange adds, moves and drops objects of the model, and returns the files that do the same.
+func randomChange(random *rand.Rand, model map[string]placed, uids map[string]types.UID, commit int) Files {
+	const objects = 24
+	folders := []string{"root", "left", "right"}
+	files := Files{}
+	for range 10 {
+		// A name is never used again once it has been dropped, so any new UID is a wrong delete.
+		name := fmt.Sprint("object-", random.IntN(objects))
+		for uids[name] == "dropped" {
+			name += "x"
+		}
+		if was, exists := model[name]; exists {
+			files[was.folder+"/"+name+".yaml"] = Removed
+			if delete(model, name); random.IntN(3) == 0 {
+				uids[name] = "dropped"
+				continue
+			}
+		}
+		model[name] = placed{folders[random.IntN(len(folders))], fmt.Sprint(commit)}
+		files[model[name].folder+"/"+name+".yaml"] = configMap(name, model[name].value, "croft.dev/prune: allow")
+	}
+	return files
+}
+
 func TestKillsAtRandomPointsLoseNothingAndLeaveNothing(t *testing.T) {
-	const seed, commits, objects = 20261225, 14, 24
+	const seed, commits = 20261225, 14
 	random := rand.New(rand.NewPCG(seed, 0))
-	folders, namespace := []string{"root", "left", "right"}, bed.NewNamespace(t)
+	namespace := bed.NewNamespace(t)
 	into := "targetNamespace: " + namespace
 	repo := NewRepo(t, Files{
 		"root/children.yaml": child(Namespace, Name("left"), "left", into) + child(Namespace, Name("right"), "right", into),
@@ -60,24 +84,7 @@ func TestKillsAtRandomPointsLoseNothingAndLeaveNothing(t *testing.T) {
 
 	var revision string
 	for commit := range commits {
-		files := Files{}
-		for range 10 {
-			// A name is never used again once it has been dropped, so any new UID is a wrong delete.
-			name := fmt.Sprint("object-", random.IntN(objects))
-			for uids[name] == "dropped" {
-				name += "x"
-			}
-			if was, exists := model[name]; exists {
-				files[was.folder+"/"+name+".yaml"] = Removed
-				if delete(model, name); random.IntN(3) == 0 {
-					uids[name] = "dropped"
-					continue
-				}
-			}
-			model[name] = placed{folders[random.IntN(len(folders))], fmt.Sprint(commit)}
-			files[model[name].folder+"/"+name+".yaml"] = configMap(name, model[name].value, "croft.dev/prune: allow")
-		}
-		revision = repo.Commit(t, files)
+		revision = repo.Commit(t, randomChange(random, model, uids, commit))
 
 		before := live()
 		controller := Command(t, "controller", "--kubeconfig", bed.Kubeconfig(), "-n", Namespace, "--watch-namespaces", Namespace)
