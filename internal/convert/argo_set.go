@@ -48,6 +48,7 @@ func (c *converter) applicationSet(d *document) {
 		for _, item := range s.items {
 			app := instantiate(d, item, false)
 			c.emitDraft(d, c.draftApplication(d, app, app.at("metadata", "name").required()))
+			reportUnreadTemplate(app)
 		}
 		spec.pass("template")
 		return
@@ -137,8 +138,7 @@ func instantiate(d *document, variables map[string]string, fromFiles bool) *fiel
 func (c *converter) emitSet(d *document, name string, s *stamping, generators []croftv1.SetGenerator) {
 	app := instantiate(d, s.variables, s.files)
 	made := c.draftApplication(d, app, app.at("metadata", "name").required())
-	app.pass("metadata")
-	app.reportUnread(Note, "Croft does not know this field, and leaves it out; check its spelling, or do without it")
+	reportUnreadTemplate(app)
 	for i, sync := range made.syncs {
 		set := &croftv1.SyncSet{ObjectMeta: metadataOf(d.root.at("metadata")), Spec: croftv1.SyncSetSpec{
 			Source: s.source.DeepCopy(), Generators: generators, Stages: stagesOf(d.spec.at("strategy")), ServiceAccountName: made.account,
@@ -161,6 +161,12 @@ func (c *converter) emitSet(d *document, name string, s *stamping, generators []
 		set.Spec.Template.Raw = templateOf(sync)
 		c.emit(d, croftVersion, "SyncSet", set)
 	}
+}
+
+// reportUnreadTemplate is for a copy of a template, which is no part of its document's tree.
+func reportUnreadTemplate(app *field) {
+	app.pass("metadata")
+	app.reportUnread(Note, unknownField)
 }
 
 func templateOf(sync *croftv1.Sync) []byte {

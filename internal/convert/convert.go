@@ -110,6 +110,8 @@ func (c *converter) leaveToOldTool(object, located manifest.Object) {
 	c.result.Kept = append(c.result.Kept, object)
 }
 
+const unknownField = "Croft does not know this field, and leaves it out; check its spelling, or do without it"
+
 func (c *converter) convert(d *document) {
 	c.made = nil
 	switch kind := kinds[d.GroupKind()]; {
@@ -120,7 +122,7 @@ func (c *converter) convert(d *document) {
 		d.root.reportUnread(Error, "Croft does not know this field, and it may be a limit; remove it, and set what it did on the Tenant")
 	default:
 		kind.convert(c, d)
-		d.root.reportUnread(Note, "Croft does not know this field, and leaves it out; check its spelling, or do without it")
+		d.root.reportUnread(Note, unknownField)
 	}
 	if !d.blocked() {
 		c.result.Made = append(c.result.Made, c.made...)
