@@ -2,8 +2,10 @@ package bootstrap_test
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -87,6 +89,20 @@ func TestTalosAcceptsThePatch(t *testing.T) {
 	tool.Run(t, out, "talosctl", "gen", "config", "test", "https://api.example.com:6443", "--config-patch-control-plane", "@patch.yaml")
 	tool.Run(t, out, "talosctl", "validate", "--strict", "--mode", "cloud", "--config", "controlplane.yaml")
 	Must(t, Mentions(read(t, out, "controlplane.yaml"), "name: croft-seed"))
+}
+
+func TestClusterAPIsOwnSchemaAcceptsTheResourceSet(t *testing.T) {
+	t.Parallel()
+	out := write(t, "cluster-api", "--cluster-name", "eu-1")
+	download := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", "sigs.k8s.io/cluster-api@v1.11.1")
+	download.Dir = out
+	var module struct{ Dir string }
+	Must(t, json.Unmarshal([]byte(Run(t, download).Want(t, 0).Stdout), &module))
+	bed.Apply(t, "%s", read(t, module.Dir, "config/crd/bases/addons.cluster.x-k8s.io_clusterresourcesets.yaml"))
+	// A server-side apply refuses a field that the schema lacks.
+	placed := strings.ReplaceAll(read(t, out, "cluster-api.yaml"), "\nmetadata:\n", "\nmetadata:\n  namespace: "+bed.NewNamespace(t)+"\n")
+	Must(t, Mentions(placed, "kind: ClusterResourceSet", "cluster.x-k8s.io/cluster-name: eu-1"))
+	Eventually(t, func() error { return Apply(t, bed.Client, placed, client.DryRunAll) })
 }
 
 func TestOpenTofuValidatesTheModuleAgainstGooglesProvider(t *testing.T) {
