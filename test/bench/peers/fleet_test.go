@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,14 +27,13 @@ const agents, syncsOfAgent = 500, 10
 
 // agent is a real client of the hub, which applies nothing and reports success.
 type agent struct {
-	// path is what all of its Syncs have, once they all have the same.
-	path atomic.Pointer[string]
+	// revision is what all of its Syncs have, once they all have the same.
+	revision atomic.Pointer[string]
 }
 
 func (a *agent) run(ctx context.Context, link *fleet.Link, changed <-chan struct{}) {
 	var ready croftv1.SyncStatus
 	condition.Outcome{Reason: croftv1.ReasonReady}.Write(&ready.Conditions, 0)
-	status, _ := json.Marshal(ready) // Plain data cannot fail to encode.
 	for wait := fleet.Heartbeat; ctx.Err() == nil; {
 		select {
 		case <-changed:
@@ -44,13 +44,16 @@ func (a *agent) run(ctx context.Context, link *fleet.Link, changed <-chan struct
 		if assignment == nil {
 			continue
 		}
-		report, paths := croftv1.AgentReport{Seen: metav1.Now(), Version: "simulated"}, []string{}
+		report, revisions := croftv1.AgentReport{Seen: metav1.Now(), Version: "simulated"}, []string{}
 		for _, key := range slices.Sorted(maps.Keys(assignment.Syncs)) {
+			loan := assignment.Syncs[key].Loan
+			ready.Loan = fleet.Digest(loan)
+			status, _ := json.Marshal(ready) // Plain data cannot fail to encode.
 			report.Syncs = append(report.Syncs, croftv1.SyncReport{Sync: key, Assigned: fleet.Digest(assignment.Syncs[key]), Status: &runtime.RawExtension{Raw: status}})
-			paths = append(paths, string(assignment.Syncs[key].Spec.Source.Path))
+			revisions = append(revisions, loan.Revision)
 		}
-		if len(paths) == syncsOfAgent && len(slices.Compact(paths)) == 1 {
-			a.path.Store(&paths[0])
+		if len(revisions) == syncsOfAgent && len(slices.Compact(revisions)) == 1 {
+			a.revision.Store(&revisions[0])
 		}
 		if wait = fleet.Heartbeat; link.Report(ctx, report) != nil {
 			wait = time.Second
@@ -85,42 +88,47 @@ func (r *rig) join(ctx context.Context, running *sync.WaitGroup, name string, me
 	return err
 }
 
-// BenchmarkFleet times an edit of one SyncSet's template, which changes every Sync of every member.
+// BenchmarkFleet times making the Syncs of every member, and then a commit to the repository that they all inherit.
 func BenchmarkFleet(b *testing.B) {
-	r, members := newRig(b), make([]agent, agents)
+	r, members, repo := newRig(b), make([]agent, agents), NewRepo(b, Files{"addon/a.yaml": configMap("default", 0, "first")})
 	var running sync.WaitGroup
 	ctx, cancel := context.WithTimeout(b.Context(), patience)
 	defer running.Wait()
 	defer cancel()
 	r.inParallel(agents, func(i int) error { return r.join(ctx, &running, fmt.Sprint("member-", i), &members[i]) })
-	reach := func(path string) float64 {
-		began := time.Now()
-		r.Apply(b, `
-apiVersion: croft.dev/v1
-kind: SyncSet
-metadata: {name: addons, namespace: %s}
-spec:
-  generators: [{product: [{clusters: {}}, {list: [%s]}]}]
-  template:
-    metadata: {name: "${item.name}-${cluster.name}"}
-    spec: {cluster: "${cluster.name}", source: {git: {url: "https://git.example.com/addons"}, path: %s}}`,
-			Namespace, repeat(syncsOfAgent, func(i int) string { return "{name: " + app(i) + "}," }), path)
+	set := Named[croftv1.SyncSet](Namespace, "addons")
+	reach := func(what string, change func()) {
+		commit, began := strings.TrimSpace(repo.Git(b, "rev-parse", "HEAD")), time.Now()
+		change()
 		Must(b, kube.Retry(ctx, 100*time.Millisecond, func() error {
 			for i := range members {
-				if has := members[i].path.Load(); has == nil || *has != path {
-					return fmt.Errorf("member %d does not have %s", i, path)
+				if has := members[i].revision.Load(); has == nil || !strings.HasSuffix(*has, commit) {
+					return fmt.Errorf("member %d does not have %s", i, commit)
 				}
 			}
 			return nil
 		}))
 		took := time.Since(began).Seconds()
-		Must(b, kube.Retry(ctx, time.Second, func() error { return r.Stands(b, Named[croftv1.SyncSet](Namespace, "addons"), croftv1.ReasonReady) }))
-		b.Logf("%s reached all in %.0f s, and all had reported in %.0f s; %d MiB; %v", path, took, time.Since(began).Seconds(), r.meter.PeakMiB(), r.drain())
-		return took
+		b.ReportMetric(took, "s-"+what)
+		r.awaitQuiet("clusters/status")
+		fmt.Printf("%s: reached all in %.0f s, and the hub was quiet after %.0f s; %d MiB\n", what, took, time.Since(began).Seconds(), r.meter.PeakMiB())
 	}
-	b.ReportMetric(reach("first"), "s-to-assign")
-	r.awaitQuiet()
-	defer r.profile("fleet")()
-	b.ReportMetric(reach("second"), "s-to-change")
+	reach("assigning", func() {
+		r.Apply(b, `
+apiVersion: croft.dev/v1
+kind: SyncSet
+metadata: {name: addons, namespace: %s}
+spec:
+  source: {git: {url: %q}, interval: 1h}
+  generators: [{product: [{clusters: {}}, {list: [%s]}]}]
+  template:
+    metadata: {name: "${item.name}-${cluster.name}"}
+    spec: {cluster: "${cluster.name}", source: {path: addon}}`, Namespace, repo.URL, repeat(syncsOfAgent, func(i int) string { return "{name: " + app(i) + "}," }))
+	})
+	repo.Commit(b, Files{"addon/a.yaml": configMap("default", 0, "second")})
+	reach("commit", func() {
+		Must(b, Patch(b, r.Client, set, fmt.Sprintf(`{"metadata":{"annotations":{%q:"now"}}}`, croftv1.RequestedAtAnnotation)))
+	})
+	Must(b, kube.Retry(ctx, time.Second, func() error { return r.Stands(b, set, croftv1.ReasonReady) }))
 	b.ReportMetric(float64(r.meter.PeakMiB()), "peak-MiB")
 }

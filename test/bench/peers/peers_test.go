@@ -67,6 +67,10 @@ func (m *monorepo) load(between func()) (measured loads) {
 
 func BenchmarkAgainstTheFloor(b *testing.B) {
 	var all results
+	// One of the two parts may be run alone, and the other then keeps its last figures.
+	if earlier, err := os.ReadFile(*output); err == nil {
+		Must(b, json.Unmarshal(earlier, &all))
+	}
 	b.Run("once", func(b *testing.B) {
 		m := &monorepo{rig: newRig(b), folders: size}
 		all.Loads = m.load(func() { all.Commit, all.DriftP99 = m.oneFileCommits(), m.driftRepair() })

@@ -127,7 +127,7 @@ func (r *rig) drain() requests {
 }
 
 // awaitQuiet gives the requests that are made until there has been none for a while.
-func (r *rig) awaitQuiet() requests {
+func (r *rig) awaitQuiet(ignored ...string) requests {
 	counts := requests{}
 	for {
 		time.Sleep(1500 * time.Millisecond)
@@ -135,7 +135,7 @@ func (r *rig) awaitQuiet() requests {
 		for name, count := range more {
 			counts[name] += count
 		}
-		if more.without("watch", "leases").total() == 0 {
+		if more.without(append(ignored, "watch", "leases")...).total() == 0 {
 			return counts
 		}
 	}
