@@ -3,6 +3,7 @@ package peers_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,9 @@ import (
 	. "github.com/croft-dev/croft/internal/testbed"
 )
 
-const agents, syncsOfAgent = 500, 10
+const syncsOfAgent = 10
+
+var agents = flag.Int("agents", 500, "the members of the fleet")
 
 // agent is a real client of the hub, which applies nothing and reports success.
 type agent struct {
@@ -90,16 +93,17 @@ func (r *rig) join(ctx context.Context, running *sync.WaitGroup, name string, me
 
 // BenchmarkFleet times making the Syncs of every member, and then a commit to the repository that they all inherit.
 func BenchmarkFleet(b *testing.B) {
-	r, members, repo := newRig(b), make([]agent, agents), NewRepo(b, Files{"addon/a.yaml": configMap("default", 0, "first")})
+	r, members, repo := newRig(b), make([]agent, *agents), NewRepo(b, Files{"addon/a.yaml": configMap("default", 0, "first")})
 	var running sync.WaitGroup
 	ctx, cancel := context.WithTimeout(b.Context(), patience)
 	defer running.Wait()
 	defer cancel()
-	r.inParallel(agents, func(i int) error { return r.join(ctx, &running, fmt.Sprint("member-", i), &members[i]) })
+	r.inParallel(*agents, func(i int) error { return r.join(ctx, &running, fmt.Sprint("member-", i), &members[i]) })
 	set := Named[croftv1.SyncSet](Namespace, "addons")
 	reach := func(what string, change func()) {
-		commit, began := strings.TrimSpace(repo.Git(b, "rev-parse", "HEAD")), time.Now()
+		began := time.Now()
 		change()
+		commit := strings.TrimSpace(repo.Git(b, "rev-parse", "HEAD"))
 		Must(b, kube.Retry(ctx, 100*time.Millisecond, func() error {
 			for i := range members {
 				if has := members[i].revision.Load(); has == nil || !strings.HasSuffix(*has, commit) {
@@ -110,8 +114,8 @@ func BenchmarkFleet(b *testing.B) {
 		}))
 		took := time.Since(began).Seconds()
 		b.ReportMetric(took, "s-"+what)
-		r.awaitQuiet("clusters/status")
-		fmt.Printf("%s: reached all in %.0f s, and the hub was quiet after %.0f s; %d MiB\n", what, took, time.Since(began).Seconds(), r.meter.PeakMiB())
+		spent := r.awaitQuiet("clusters/status")
+		fmt.Printf("%s: reached all in %.0f s, and the hub was quiet after %.0f s; %d requests, %d MiB\n", what, took, time.Since(began).Seconds(), spent.total(), r.meter.PeakMiB())
 	}
 	reach("assigning", func() {
 		r.Apply(b, `
@@ -119,16 +123,13 @@ apiVersion: croft.dev/v1
 kind: SyncSet
 metadata: {name: addons, namespace: %s}
 spec:
-  source: {git: {url: %q}, interval: 1h}
+  source: {git: {url: %q}, interval: 1s}
   generators: [{product: [{clusters: {}}, {list: [%s]}]}]
   template:
     metadata: {name: "${item.name}-${cluster.name}"}
     spec: {cluster: "${cluster.name}", source: {path: addon}}`, Namespace, repo.URL, repeat(syncsOfAgent, func(i int) string { return "{name: " + app(i) + "}," }))
 	})
-	repo.Commit(b, Files{"addon/a.yaml": configMap("default", 0, "second")})
-	reach("commit", func() {
-		Must(b, Patch(b, r.Client, set, fmt.Sprintf(`{"metadata":{"annotations":{%q:"now"}}}`, croftv1.RequestedAtAnnotation)))
-	})
+	reach("commit", func() { repo.Commit(b, Files{"addon/a.yaml": configMap("default", 0, "second")}) })
 	Must(b, kube.Retry(ctx, time.Second, func() error { return r.Stands(b, set, croftv1.ReasonReady) }))
 	b.ReportMetric(float64(r.meter.PeakMiB()), "peak-MiB")
 }
