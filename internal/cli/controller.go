@@ -3,6 +3,8 @@ package cli
 import (
 	"io"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -41,6 +43,10 @@ func newController() *cobra.Command {
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that croft.dev/clusters is matched against")
 	flags.StringVar((*string)(&options.DefaultIsolation), "default-isolation", "", "the network isolation of Tenants that name none: None, Tenant or Namespace")
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		// The heap is small and the controller mostly idle, so memory is worth more than the collector's time.
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(50)
+		}
 		config, err := cluster.config()
 		if err != nil {
 			return err

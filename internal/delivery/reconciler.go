@@ -50,6 +50,8 @@ type record struct {
 	latest  *croftv1.Sync
 	written time.Time
 	backoff time.Duration
+	// yielded is set while a status that has only a new revision waits for the others' work.
+	yielded bool
 
 	// session applies to cluster, and home reads inputs on this one. They differ only for a Sync of a member.
 	session, home *apply.Session
@@ -90,6 +92,9 @@ type record struct {
 	requested time.Time
 }
 
+// afterNewWork is the place in the queue of a retry, so that one tenant's failing Syncs hold up nobody's commit.
+const afterNewWork = -10
+
 // Reconcile is the shell around a run: it finds the Sync, and writes the run's outcome.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key, sync, namespace := request.String(), &croftv1.Sync{}, &corev1.Namespace{}
@@ -124,7 +129,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: work.retryIn}, nil
+	priority := 0
+	if work.yielded || outcome.Trouble() {
+		priority = afterNewWork
+	}
+	return reconcile.Result{RequeueAfter: work.retryIn, Priority: &priority}, nil
 }
 
 // forget drops all that is known of a Sync that is gone, or is another instance's. Its objects stay.

@@ -36,6 +36,15 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 			return nil
 		}
 	}
+	// Of all the Syncs that a commit wakes, those that it changes go first. The others only have its name to report.
+	onlyRevision := before
+	onlyRevision.Revision = status.Revision
+	if !u.yielded && outcome.OK() && previous.OK() && before.Revision != status.Revision && equality.Semantic.DeepEqual(onlyRevision, *status) {
+		u.yielded = true
+		u.retryAfter(time.Millisecond)
+		return nil
+	}
+	u.yielded = false
 	outcome.Write(&status.Conditions, u.sync.Generation)
 	if !equality.Semantic.DeepEqual(before, *status) {
 		if err := u.live.UpdateStatus(ctx, u.sync); err != nil {

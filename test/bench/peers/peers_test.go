@@ -149,12 +149,14 @@ func (all results) table() string {
 	against("onboarding the tenants", "Capsule: 42 s, 28,000 requests", one.Onboarding, one.TenantsFloor, 2.5, 4000)
 	row("a Pod's dry-run create, p50", "15x", "2x", all.PodInTenant <= 2*all.PodPlain, "%.2fx a plain namespace (%.1f ms against %.1f ms)", all.PodInTenant/all.PodPlain, 1000*all.PodInTenant, 1000*all.PodPlain)
 	row("peak memory, both loads", "Flux 240 MiB, Capsule 100 MiB", "130 MiB", one.PeakMiB <= 130, "%d MiB, of which %d are not the program's own file", one.PeakMiB, one.AnonymousMiB)
-	if *short {
+	if all.MiBUnmanaged > 0 {
+		row("50,000 objects that Croft does not manage", "", "10 MiB", all.MiBUnmanaged-all.MiBWithout <= 10, "%+d MiB", all.MiBUnmanaged-all.MiBWithout)
+	}
+	if ten.PeakMiB == 0 {
 		return table.String()
 	}
 	syncs, tenants := ten.ColdSync.Seconds/one.ColdSync.Seconds, ten.Onboarding.Seconds/one.Onboarding.Seconds
 	row("ten times each load", "", "12x, 500 MiB", max(syncs, tenants) <= 12 && ten.PeakMiB <= 500, "%.1fx the time for Syncs, %.1fx for tenants, %d MiB; the floors took %.1fx and %.1fx",
 		syncs, tenants, ten.PeakMiB, ten.MonorepoFloor.Seconds/floor.Seconds, ten.TenantsFloor.Seconds/one.TenantsFloor.Seconds)
-	row("50,000 objects that Croft does not manage", "", "10 MiB", all.MiBUnmanaged-all.MiBWithout <= 10, "%+d MiB", all.MiBUnmanaged-all.MiBWithout)
 	return table.String()
 }
