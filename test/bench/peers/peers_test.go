@@ -77,8 +77,8 @@ func BenchmarkAgainstTheFloor(b *testing.B) {
 		all.PodInTenant, all.PodPlain = m.podCreate()
 		all.Idle = m.measure("idle", func() { time.Sleep(time.Minute) })
 		all.Loads.PeakMiB, all.Loads.AnonymousMiB = m.meter.PeakMiB(), m.meter.PeakAnonymousMiB()
-		all.Restart, all.MiBWithout = m.restart(), m.meter.MiB()
-		if !*short {
+		if all.Restart = m.restart(); !*short {
+			all.MiBWithout = m.meter.MiB()
 			m.inParallel(unmanaged, func(i int) error {
 				return m.Client.Create(b.Context(), Named[corev1.ConfigMap](app(i%size), fmt.Sprint("unmanaged-", i)))
 			})
