@@ -72,8 +72,7 @@ func New(t testing.TB) *Bed {
 }
 
 func start(ctx context.Context, dir string) (*Bed, error) {
-	box, err := sandbox.Start(ctx, dir, os.Stderr)
-	if err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "logs"), 0o700); err != nil {
 		return nil, err
 	}
 	logFile, err := os.Create(filepath.Join(dir, "logs", "croft.log"))
@@ -84,6 +83,11 @@ func start(ctx context.Context, dir string) (*Bed, error) {
 	if loggersSet.CompareAndSwap(false, true) {
 		log.SetLogger(logger)
 		klog.SetLogger(logger)
+	}
+	// The loggers are globals, which the sandbox's informers read from their start.
+	box, err := sandbox.Start(ctx, dir, os.Stderr)
+	if err != nil {
+		return nil, err
 	}
 	bed := &Bed{Sandbox: box, Options: controller.Options{Namespace: Namespace, AllowLoopback: true, Log: logger}}
 	if err = install.Apply(ctx, box.Admin, install.Options{Namespace: Namespace}); err == nil {
