@@ -124,8 +124,10 @@ func (u *run) lineage(ctx context.Context) (lineage []*croftv1.Sync, complete bo
 	return lineage, true
 }
 
+// holds is narrower than wants, which also counts the objects that a plan leaves alone.
 func (b *bulletin) holds(ref manifest.Ref) bool {
-	return slices.ContainsFunc(b.inventory.Entries(), func(entry plan.Entry) bool { return entry.Ref == ref }) || slices.ContainsFunc([]*plan.Plan{b.plan, b.wanted}, func(p *plan.Plan) bool {
+	_, applied := b.inventory[ref]
+	return applied || slices.ContainsFunc([]*plan.Plan{b.plan, b.wanted}, func(p *plan.Plan) bool {
 		return p != nil && slices.ContainsFunc(p.Steps(), func(step *plan.Step) bool { return step.Ref == ref })
 	})
 }

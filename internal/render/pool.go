@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/croft-dev/croft/internal/source"
@@ -35,9 +34,8 @@ var DefaultLimits = Limits{Workers: 2, TotalWorkers: 8, Timeout: 2 * time.Minute
 
 // Pool runs renders in worker processes. A worker that is idle for a few seconds exits.
 type Pool struct {
-	limits  Limits
-	slots   chan struct{}
-	renders atomic.Int64
+	limits Limits
+	slots  chan struct{}
 
 	mu     sync.Mutex
 	shares map[string]*share
@@ -73,9 +71,6 @@ func (p *Pool) Close() {
 	}
 	p.idle = nil
 }
-
-// Renders counts the renders that the pool has run.
-func (p *Pool) Renders() int64 { return p.renders.Load() }
 
 // Start renders in the background, and calls done at the end. An owner's renders wait for each other before they wait for anyone else's.
 func (p *Pool) Start(ctx context.Context, owner string, inputs Inputs, request Request, done func()) *Job {
@@ -118,7 +113,6 @@ func (p *Pool) run(ctx context.Context, job *Job, request Request) (outcome mess
 	if err != nil {
 		return outcome, fmt.Errorf("starting a render worker: %w", err)
 	}
-	p.renders.Add(1)
 	deadline, cancel := context.WithTimeout(ctx, p.limits.Timeout)
 	defer cancel()
 	spare := context.AfterFunc(deadline, func() { _ = worker.command.Process.Kill() })
