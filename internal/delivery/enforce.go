@@ -33,7 +33,6 @@ func (u *run) enforce(ctx context.Context) condition.Outcome {
 	}
 	// The children set off, and the other Syncs learn what this one wants, before anything is deleted.
 	u.publish()
-	u.remindHeirs()
 	if report.Complete() && len(u.bad) == 0 {
 		u.noteApplied()
 		if pruned := u.prune(ctx, len(report.Problems) == 0); !pruned.OK() && (outcome.OK() || pruned.Kind != condition.KindWaiting) {

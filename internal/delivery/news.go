@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"encoding/json"
-	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
@@ -63,21 +62,4 @@ func (u *run) publish() {
 	}
 	next := u.news
 	u.registry.publish(u.key, &next)
-}
-
-// reminderInterval is how long a parent waits before it tells a child of a revision again.
-const reminderInterval = 10 * time.Second
-
-// remindHeirs wakes each inheriting child that has not looked at the revision, until it has. A parent
-// and its children wait for each other, so one wake-up that went astray would hold them all.
-func (u *run) remindHeirs() {
-	if u.news.view == nil {
-		return
-	}
-	for key := range u.news.selections {
-		if child := u.registry.bulletin(key); child != nil && !child.still && child.considered != u.news.view.Revision() {
-			u.wake(key)
-			u.retryAfter(reminderInterval)
-		}
-	}
 }

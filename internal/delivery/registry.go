@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -89,14 +88,6 @@ func (r *registry) watch(waiter, key string) *bulletin {
 	return r.bulletins[key]
 }
 
-func (r *registry) takeWaiters(key string) []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	waiters := slices.Collect(maps.Keys(r.waiters[key]))
-	delete(r.waiters, key)
-	return waiters
-}
-
 func (r *registry) publish(key string, next *bulletin) {
 	r.mu.Lock()
 	previous := r.bulletins[key]
@@ -111,7 +102,11 @@ func (r *registry) publish(key string, next *bulletin) {
 }
 
 func (r *registry) wakeWaiters(key string) {
-	for _, waiter := range r.takeWaiters(key) {
+	r.mu.Lock()
+	waiters := r.waiters[key]
+	delete(r.waiters, key)
+	r.mu.Unlock()
+	for waiter := range waiters {
 		r.wake(waiter)
 	}
 }

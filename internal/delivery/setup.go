@@ -128,13 +128,16 @@ func (o Options) instance() identity.Instance {
 	return identity.Instance{Namespace: o.Namespace, DefaultAccount: o.Settings.DefaultServiceAccount, Scoped: o.Scope.Namespaced}
 }
 
-// watchersOfSync are its parent, and the Syncs that wait for something of it.
+// watchersOfSync wakes the Syncs that wait for something of this one, and returns its parent.
+//
+// A waiter must not be returned. The handler calls this for the old object and then for the new, and queues
+// a request only once: a waiter that ran and began to wait anew in between would be taken off the list and never woken.
 func (r *reconciler) watchersOfSync(_ context.Context, sync client.Object) []reconcile.Request {
-	requests := requestsFor(r.registry.takeWaiters(keyOf(sync)))
+	r.registry.wakeWaiters(keyOf(sync))
 	if parent := sync.GetAnnotations()[croftv1.SyncAnnotation]; r.registry.bulletin(parent) != nil {
-		requests = append(requests, requestFor(parent))
+		return []reconcile.Request{requestFor(parent)}
 	}
-	return requests
+	return nil
 }
 
 func (r *reconciler) syncsOfNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
