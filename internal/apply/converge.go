@@ -154,6 +154,7 @@ func (p *pass) record(step *plan.Step, done result) {
 	}
 	if done.health.Condition != Healthy {
 		p.report.Problems = append(p.report.Problems, Problem{step.Ref, step.Origin, done.health, step.HookKey != ""})
+		p.report.Gated = p.report.Gated || step.HookKey != "" && step.Order.Phase == plan.Pre
 		if p.unready == nil {
 			p.unready = step
 		}

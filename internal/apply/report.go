@@ -91,13 +91,15 @@ type Report struct {
 	Problems []Problem
 	// Rejected is set when a dry-run kept the plan's changes from being applied.
 	Rejected bool
+	// Gated is set while a hook that goes before the ordinary objects has not succeeded.
+	Gated bool
 	// Drifted are the objects whose drift was left alone.
 	Drifted []manifest.Ref
 }
 
-// Complete reports whether every ordinary object is applied.
+// Complete reports whether every ordinary object is applied, and no hook holds back the prune.
 func (r Report) Complete() bool {
-	return !slices.ContainsFunc(r.Problems, func(p Problem) bool { return !p.Hook && !p.Condition.Applied() })
+	return !r.Gated && !slices.ContainsFunc(r.Problems, func(p Problem) bool { return !p.Hook && !p.Condition.Applied() })
 }
 
 // Worst returns the worst condition, and describes the objects that are in it.

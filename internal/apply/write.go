@@ -55,6 +55,9 @@ func (p *pass) write(ctx context.Context, object *subject) error {
 }
 
 func (p *pass) recordWrite(object *subject, live *unstructured.Unstructured) {
+	if holder := object.seen.holder; holder != "" && holder != p.sync {
+		object.entry.MovedIn = true
+	}
 	object.saw(live)
 	object.memo.watcher.wrote(nameOf(live), object.seen, p.sync)
 	if object.entry.Digest != object.Digest {

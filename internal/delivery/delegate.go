@@ -34,7 +34,7 @@ func (u *run) delegate(ctx context.Context) condition.Outcome {
 	assigned, held := u.assignment(ctx)
 	u.news = bulletin{user: u.user, parent: u.parent, origin: u.key, considered: u.offered}
 	if u.parent != "" {
-		u.news.origin = u.originKey()
+		u.news.origin = u.originKey(ctx)
 	}
 	defer u.standBy(held)
 	if !held.OK() {

@@ -85,8 +85,8 @@ func (u *run) judgeDependency(ctx context.Context, ref manifest.Ref) apply.Healt
 
 // lookAgain has this Sync and another of the same repository poll now, since one of them is behind.
 func (u *run) lookAgain(other, itsRevision string) {
-	if pair := u.offered + " " + itsRevision; pair != u.lookedFor && itsRevision != "" && !u.sharesFeedWith(other) {
-		u.lookedFor = pair
+	if pair := u.offered + " " + itsRevision; pair != u.lookedFor[other] && itsRevision != "" && !u.sharesFeedWith(other) {
+		u.lookedFor[other] = pair
 		u.registry.demand(other, time.Now())
 		u.registry.demand(u.key, time.Now())
 	}

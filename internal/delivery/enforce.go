@@ -44,13 +44,17 @@ func (u *run) enforce(ctx context.Context) condition.Outcome {
 		return saved
 	}
 	u.describe(report)
-	switch drifted := len(report.Drifted); {
-	case !outcome.OK():
+	if !outcome.OK() {
 		return outcome
-	case drifted > 0:
-		return condition.Ready("applied %s; drift is only reported: %s", u.sync.Status.Revision, condition.Summary(u.sync.Status.Drifted))
 	}
-	return condition.Ready("applied %s", u.sync.Status.Revision)
+	message := "applied " + u.sync.Status.Revision
+	if len(report.Drifted) > 0 {
+		message += "; drift is only reported: " + condition.Summary(u.sync.Status.Drifted)
+	}
+	if u.remark != "" {
+		message += "; " + u.remark
+	}
+	return condition.Ready("%s", message)
 }
 
 // converge runs the active plan for an occasion. What it will touch is stored first, and a hook's result before its object goes.

@@ -57,6 +57,9 @@ func (u *run) cascade(ctx context.Context) condition.Outcome {
 	if byParent || u.sync.Labels[croftv1.HubLabel] != "" || u.sync.DeletionTimestamp == nil {
 		removalOf = apply.OnEither
 	}
+	if outcome := u.awaitRollCall(ctx); !outcome.OK() {
+		return outcome
+	}
 	entries := u.stillOurs(ctx, u.state.Inventory.Entries())
 	if !byParent {
 		if outcome := u.clear(ctx, entries, removalOf, plan.Deletes.NeedsApproval); !outcome.OK() {
@@ -81,8 +84,9 @@ func (u *run) cascade(ctx context.Context) condition.Outcome {
 	return condition.Outcome{}
 }
 
+// runDeleteHooks runs none for an application that lives on in another Sync.
 func (u *run) runDeleteHooks(ctx context.Context, occasion plan.Occasion) condition.Outcome {
-	if outcome := u.loadActive(ctx); !outcome.OK() || u.active == nil {
+	if outcome := u.loadActive(ctx); !outcome.OK() || u.active == nil || len(u.active.Hooks()) == 0 || u.hasSuccessor(ctx) {
 		return outcome
 	}
 	if outcome := u.compileChecks(); !outcome.OK() {

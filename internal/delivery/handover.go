@@ -14,106 +14,33 @@ import (
 	"github.com/croft-dev/croft/internal/plan"
 )
 
-// strangerGrace bounds the wait for a Sync of another identity, so that no tenant can keep the platform from pruning.
-const strangerGrace = 30 * time.Second
+// rollCallPatience bounds the wait, after a restart, for the other Syncs to load their state.
+const rollCallPatience = 5 * time.Minute
 
-// handover is the wait for other Syncs to show whether an object has moved to them.
-type handover struct {
-	began time.Time
-	// failure is the error of the last render that failed.
-	failure error
-}
-
-func (h *handover) rest() { h.began = time.Time{} }
-
-// awaitSiblings waits until every Sync of the same repository has rendered this revision.
-// Only then can an object that one commit has moved be told from one that it has deleted.
-func (u *run) awaitSiblings(ctx context.Context) condition.Outcome {
-	if !u.current {
-		return condition.Waiting(croftv1.ReasonWaiting, "waiting for its source before it prunes")
-	}
-	if u.handover.began.IsZero() {
-		u.handover.began = time.Now()
-	}
-	grace := strangerGrace - time.Since(u.handover.began)
-	var waits []string
-	for _, key := range u.allSyncs(ctx) {
-		why, stranger := u.mayStillWant(ctx, key, u.registry.bulletin(key))
-		if why == "" || stranger && grace <= 0 {
-			continue
-		}
-		// Looking again after asking to be woken misses no change.
-		if why, _ = u.mayStillWant(ctx, key, u.registry.watch(u.key, key)); why != "" {
-			waits = append(waits, "Sync "+key+why)
-		}
-	}
-	if len(waits) == 0 {
-		u.handover.rest()
+// awaitRollCall waits until every Sync has said what it wants, which after a restart none has yet.
+func (u *run) awaitRollCall(ctx context.Context) condition.Outcome {
+	patience := rollCallPatience - time.Since(u.started)
+	if patience <= 0 {
 		return condition.Outcome{}
 	}
-	u.retryAfter(grace)
-	return condition.Waiting(croftv1.ReasonWaiting, "pruning waits, since objects may have moved to %s", condition.Summary(waits))
-}
-
-// allSyncs lists this instance's Syncs, and those that the Syncs of this repository are about to create.
-func (u *run) allSyncs(ctx context.Context) []string {
-	keys := append(u.keysOf(ctx, &croftv1.SyncList{}), u.keysOf(ctx, &croftv1.SyncSetList{})...)
-	for _, published := range u.registry.allBulletins() {
-		if published.origin == u.news.origin {
-			for child := range published.selections {
-				keys = append(keys, child)
-			}
+	for _, key := range u.ownSyncs(ctx) {
+		if key != u.key && u.registry.bulletin(key) == nil && u.registry.watch(u.key, key) == nil {
+			u.retryAfter(patience)
+			return condition.Waiting(croftv1.ReasonDeleting, "waiting to learn whether Sync %s wants its objects", key)
 		}
 	}
-	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == u.key || !u.handlesNamespaceOf(ctx, key) })
+	return condition.Outcome{}
 }
 
-// mayStillWant says why another Sync's wishes for this revision are not yet known, or nothing.
-func (u *run) mayStillWant(ctx context.Context, key string, other *bulletin) (why string, stranger bool) {
-	stranger = other == nil || other.user != u.user
-	switch {
-	case other == nil:
-		return ", which has not started", stranger
-	// Its fetch may have failed just once, or may never succeed.
-	case other.trouble.Reason == croftv1.ReasonSourceFailed && other.origin == u.news.origin && other.cluster == u.news.cluster && !u.isDropped(ctx, key):
-		return ", which cannot fetch this revision", true
-	case other.cluster != u.news.cluster, other.still && other.user != "", other.origin != u.news.origin && other.origin != "", u.isDropped(ctx, key):
-		return "", stranger
-	// It stands by for its identity, which a new Sync does for a moment.
-	case other.still:
-		if sync := u.otherSync(ctx, key); sync == nil || time.Since(sync.CreationTimestamp.Time) > strangerGrace {
-			return "", stranger
+// hasSuccessor reports whether other Syncs want most of this one's objects, as when it is renamed.
+func (u *run) hasSuccessor(ctx context.Context) bool {
+	wanted, steps, count := u.wantedByOthers(ctx, u.key, string(u.sync.Spec.Cluster)), u.active.Steps(), 0
+	for _, step := range steps {
+		if wanted(plan.Entry{Ref: step.Ref, Version: step.Version}) {
+			count++
 		}
-		return ", which has not started", stranger
-	case other.considered != u.offered && u.isDisinherited(key, other):
-		return "", stranger
-	case other.considered != u.offered:
-		u.lookAgain(key, other.considered)
-		return ", which has yet to render this revision", stranger || other.origin == ""
-	case other.brokenAt == u.state.Current().Revision:
-		return ", whose render this revision broke", stranger
 	}
-	return "", stranger
-}
-
-// isDisinherited reports whether a Sync will never get this revision, because at it a parent no longer holds the Sync or an ancestor.
-func (u *run) isDisinherited(key string, other *bulletin) bool {
-	for range maxGenerations {
-		if other.parent == "" {
-			break
-		}
-		parent := u.registry.watch(u.key, other.parent)
-		if parent == nil {
-			break
-		}
-		if parent.view != nil && parent.view.Revision() == u.offered {
-			_, bequeathed := parent.selections[key]
-			return !bequeathed
-		}
-		key, other = other.parent, parent
-	}
-	return false
+	return 2*count > len(steps)
 }
 
 // isDropped reports whether a Sync is being deleted, or it or an ancestor is about to be pruned.
@@ -165,6 +92,12 @@ func (u *run) mayTake(ctx context.Context, key string, other *bulletin, entry pl
 	}
 	session, err := target.Open(key, other.user)
 	return err == nil && session.MayTake(ctx, entry)
+}
+
+// ownSyncs lists the Syncs and SyncSets of this instance.
+func (r *reconciler) ownSyncs(ctx context.Context) []string {
+	keys := append(r.keysOf(ctx, &croftv1.SyncList{}), r.keysOf(ctx, &croftv1.SyncSetList{})...)
+	return slices.DeleteFunc(keys, func(key string) bool { return !r.handlesNamespaceOf(ctx, key) })
 }
 
 // isOurs reports whether a Sync exists, and is this instance's.

@@ -1,7 +1,10 @@
 package delivery
 
 import (
+	"context"
 	"encoding/json"
+	"slices"
+	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
@@ -10,20 +13,24 @@ import (
 )
 
 // noteRefresh records, for the other Syncs and for whoever asked for a sync, how far the source has been followed.
-func (u *run) noteRefresh(refreshed condition.Outcome) {
+func (u *run) noteRefresh(ctx context.Context, refreshed condition.Outcome) {
 	news := &u.news
 	if news.user != u.user {
 		*news = bulletin{user: u.user}
 	}
 	news.cluster, news.clusterName = string(u.sync.Spec.Cluster), u.clusterName()
-	news.parent, news.origin, news.still = u.parent, u.originKey(), refreshed.Reason == croftv1.ReasonSourceFailed
+	news.parent, news.origin, news.still = u.parent, u.originKey(ctx), refreshed.Reason == croftv1.ReasonSourceFailed
+	if u.offered != "" && u.offered != u.siblings.offered.revision {
+		u.siblings.offered = sighting{u.offered, time.Now()}
+		clear(u.lookedFor)
+	}
 	if u.undecided {
 		return
 	}
 	if refreshed.Reason != croftv1.ReasonRenderFailed {
-		news.brokenAt = ""
-	} else if news.brokenAt == "" || u.failed.err != u.handover.failure { //nolint:errorlint // It is the same render that is meant, not the same kind of error.
-		news.brokenAt, u.handover.failure = u.offered, u.failed.err
+		news.broken = sighting{}
+	} else if news.broken.revision == "" || u.failed.err != u.brokenBy { //nolint:errorlint // It is the same render that is meant, not the same kind of error.
+		news.broken, u.brokenBy = u.siblings.offered, u.failed.err
 	}
 	news.asOf, news.trouble, news.considered = u.asOf, refreshed, u.offered
 	if u.requestAnswered = u.asked(); u.requestAnswered {
@@ -32,8 +39,8 @@ func (u *run) noteRefresh(refreshed condition.Outcome) {
 	}
 }
 
-// originKey is the same for all Syncs of one repository and branch.
-func (u *run) originKey() string {
+// originKey is the same for all Syncs of one repository and branch. It is empty until a parent has started.
+func (u *run) originKey(ctx context.Context) string {
 	spec := u.sync.Spec.Source
 	if u.hasNoSource() {
 		return u.key
@@ -46,8 +53,11 @@ func (u *run) originKey() string {
 		data, _ := json.Marshal(spec) // Plain data cannot fail to encode.
 		return manifest.Digest(data)
 	}
-	if parent := u.registry.bulletin(u.parent); parent != nil {
+	hint := u.sync.Annotations[croftv1.SyncAnnotation]
+	if parent := u.registry.watch(u.key, hint); parent != nil && hint != u.key {
 		return parent.origin
+	} else if hint == u.key || u.otherSync(ctx, hint) == nil {
+		return u.key
 	}
 	return ""
 }
@@ -61,5 +71,19 @@ func (u *run) publish() {
 		u.news.plan = u.active.Plan
 	}
 	next := u.news
+	next.unapplied = u.unappliedChildren()
 	u.registry.publish(u.key, &next)
+}
+
+func (u *run) unappliedChildren() (keys []string) {
+	if u.news.wanted == nil {
+		return nil
+	}
+	for key := range u.candidate.selections {
+		if step := u.candidate.Step(refOfSync(key)); u.state.Inventory[step.Ref].Digest != step.Digest {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }

@@ -28,6 +28,10 @@ func (p peers) Yields(holder string, ref manifest.Ref, heldBefore bool) bool {
 	if other := p.otherSync(p.ctx, holder); other == nil || other.DeletionTimestamp != nil || other.Spec.Cluster != p.sync.Spec.Cluster {
 		return false
 	}
+	// A parent that waited for a child's objects would never get as far as pruning the child.
+	if p.isDropped(p.ctx, holder) && !p.isDropped(p.ctx, p.key) {
+		return false
+	}
 	return published == nil || published.plan == nil || published.plan.Holds(ref)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/apply"
@@ -21,17 +22,22 @@ func (u *run) prune(ctx context.Context, healthy bool) condition.Outcome {
 	}
 	surplus := u.prunable(ctx, u.active.Plan)
 	if len(surplus) == 0 {
-		u.handover.rest()
+		if u.siblings.began = (time.Time{}); u.current && u.inForce() {
+			u.siblings.settled = u.siblings.offered
+		}
 		return condition.Outcome{}
 	}
 	if slices.ContainsFunc(surplus, func(entry plan.Entry) bool { return !entry.Doomed && !entry.Held }) && !u.rolledBack() {
-		if outcome := u.awaitSiblings(ctx); !outcome.OK() {
+		if mayPrune, outcome := u.awaitSiblings(ctx); !mayPrune {
 			return outcome
 		}
 		// They may have come to want some of it since the first look.
 		surplus = u.prunable(ctx, u.active.Plan)
 	}
 	held := u.clear(ctx, surplus, apply.OnPrune, func(deletes plan.Deletes) string {
+		if undone := deletes.UndoesAMove(); undone != "" && u.rolledBack() {
+			return undone
+		}
 		return cmp.Or(deletes.TooMany(u.active.Plan, u.staying()), deletes.NeedsApproval())
 	})
 	due := slices.DeleteFunc(surplus, func(entry plan.Entry) bool {

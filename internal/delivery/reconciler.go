@@ -36,6 +36,7 @@ type reconciler struct {
 	registry *registry
 
 	// These exist once the controller has started.
+	started time.Time
 	wake    func(sync string)
 	feeds   *source.Feeds
 	local   *apply.Cluster
@@ -76,10 +77,12 @@ type record struct {
 	judgeOf int64
 	// news is the next bulletin.
 	news     bulletin
-	handover handover
+	siblings siblingWait
 	told     told
-	// lookedFor is the last pair of revisions over which this Sync and another were asked to look again.
-	lookedFor string
+	// lookedFor holds, for another Sync, the last pair of revisions over which the two were asked to look again.
+	lookedFor map[string]string
+	// brokenBy is the error of the render that news.broken stands for.
+	brokenBy error
 	// view is the latest that is known to give the stored render.
 	view   *source.View
 	failed failedRender

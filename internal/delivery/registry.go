@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,8 +22,10 @@ type bulletin struct {
 	inventory    plan.Inventory
 	// origin is the same for Syncs that follow the same repository and branch.
 	origin string
-	// considered is the last revision that it has rendered, or tried to. brokenAt is the one that made its render fail.
-	considered, brokenAt string
+	// considered is the last revision that it has rendered, or tried to.
+	considered string
+	// broken is the last revision that changed what it reads, while its render fails.
+	broken sighting
 	// still is set while it will not move to another revision.
 	still bool
 	// parent is the Sync whose source it inherits.
@@ -32,6 +35,8 @@ type bulletin struct {
 	location source.Location
 	// selections holds a digest of the fields that select content, for each inheriting child.
 	selections map[string]string
+	// unapplied are the inheriting children of its latest render that it has yet to create or change.
+	unapplied []string
 	// asOf is the time of the latest request for a fresh look that the view, or else the trouble, answers.
 	asOf    time.Time
 	trouble condition.Outcome
@@ -60,7 +65,7 @@ func (r *registry) record(key string) *record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.records[key] == nil {
-		r.records[key] = &record{}
+		r.records[key] = &record{lookedFor: map[string]string{}}
 	}
 	return r.records[key]
 }
@@ -142,6 +147,7 @@ func (r *registry) demanded(key string) time.Time {
 func (b *bulletin) equal(other *bulletin) bool {
 	sameView := b.view == other.view || b.view != nil && other.view != nil && b.view.Equal(*other.view)
 	return sameView && b.user == other.user && b.plan == other.plan && b.wanted == other.wanted &&
-		b.origin == other.origin && b.considered == other.considered && b.brokenAt == other.brokenAt && b.still == other.still &&
-		b.parent == other.parent && b.clusterName == other.clusterName && b.asOf.Equal(other.asOf) && b.trouble == other.trouble
+		b.origin == other.origin && b.considered == other.considered && b.broken == other.broken && b.still == other.still &&
+		b.parent == other.parent && b.clusterName == other.clusterName && b.asOf.Equal(other.asOf) && b.trouble == other.trouble &&
+		slices.Equal(b.unapplied, other.unapplied) && maps.Equal(b.selections, other.selections)
 }

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -41,6 +42,8 @@ type run struct {
 	// undecided keeps the status as it is, while it cannot yet be said whether it still holds.
 	undecided bool
 	changes   []apply.Change
+	// remark is added to the message of a Sync that is Ready.
+	remark string
 	// again asks for a retry, with back-off, whatever the outcome.
 	again   bool
 	retryIn time.Duration
@@ -67,6 +70,8 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 	}
 	if u.sync.Spec.Suspend {
 		u.feeds.Leave(u.key)
+		// Its descendants take their origin from it.
+		u.news.origin = cmp.Or(u.news.origin, u.originKey(ctx))
 		return u.standBy(condition.Paused(croftv1.ReasonSuspended, "suspended: nothing is applied, pruned or repaired"))
 	}
 	if u.member != nil && u.member.Spec.Drain {
@@ -79,11 +84,12 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 		refresh = u.stamp
 	}
 	refreshed := refresh(ctx)
-	u.noteRefresh(refreshed)
+	u.noteRefresh(ctx, refreshed)
 	defer u.publish()
 	held := u.promote(ctx)
 	enforced := u.enforce(ctx)
-	u.again = u.again || enforced.Kind == condition.KindFailing
+	// Only one outcome is reported, and a failure that it hides must be retried too.
+	u.again = u.again || slices.Contains([]condition.Kind{refreshed.Kind, held.Kind, enforced.Kind}, condition.KindFailing)
 	return u.weigh(refreshed, held, enforced)
 }
 

@@ -97,7 +97,7 @@ func Setup(mgr manager.Manager, options Options) error {
 
 // start runs once this replica leads, before any Sync is reconciled.
 func (r *reconciler) start(ctx context.Context, mgr manager.Manager, wake func(sync string)) (err error) {
-	r.wake, r.registry.wake = wake, wake
+	r.started, r.wake, r.registry.wake = time.Now(), wake, wake
 	r.sender = notify.NewSender(ctx)
 	r.feeds = source.NewFeeds(ctx, r.Fetcher, wake)
 	r.members = &members{life: ctx, open: map[string]member{}}

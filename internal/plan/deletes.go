@@ -42,6 +42,14 @@ func (d Deletes) NeedsApproval() string {
 	return ""
 }
 
+// UndoesAMove says why a rollback's deletes must be approved, or nothing. At the earlier revision another Sync may hold the object.
+func (d Deletes) UndoesAMove() string {
+	if i := slices.IndexFunc(d, func(doom Doom) bool { return doom.MovedIn && !doom.Hook }); i >= 0 {
+		return "the rollback would delete " + d[i].String() + ", which came from another Sync"
+	}
+	return ""
+}
+
 // generatedSuffix is what Kustomize adds to the name of a ConfigMap or Secret that it makes.
 var generatedSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 

@@ -34,6 +34,8 @@ type Entry struct {
 
 	// Since is the release that first held the object.
 	Since int64 `json:"since,omitempty"`
+	// MovedIn is set if it was taken over from another Sync.
+	MovedIn bool `json:"movedIn,omitempty"`
 	// Held is set once its delete waits for approval, and Doomed once it may go ahead.
 	Held   bool `json:"held,omitempty"`
 	Doomed bool `json:"doomed,omitempty"`

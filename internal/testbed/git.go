@@ -32,8 +32,8 @@ type Repo struct {
 	Password atomic.Pointer[string]
 	// Down makes the server answer 503.
 	Down atomic.Bool
-	// Fetches counts the packs served.
-	Fetches atomic.Int64
+	// Requests counts all requests, and Fetches the packs served.
+	Requests, Fetches atomic.Int64
 
 	backend http.Handler
 }
@@ -55,6 +55,7 @@ func NewRepo(t testing.TB, files Files) *Repo {
 }
 
 func (r *Repo) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	r.Requests.Add(1)
 	_, given, _ := request.BasicAuth()
 	switch password := r.Password.Load(); {
 	case r.Down.Load():

@@ -66,6 +66,20 @@ func TestARollbackPassesWindowsAndRunsOnlyItsOwnHooks(t *testing.T) {
 	a.croft("rollback", "--to", "99").Want(t, 1, "not in this Sync's history")
 }
 
+func TestAWindowOpensByTheClock(t *testing.T) {
+	t.Parallel()
+	a := readyApp(t, Files{"a.yaml": configMap("a", "1")}, "")
+	revision, now := a.repo.Commit(t, Files{"a.yaml": configMap("a", "2")}), time.Now().UTC()
+	opening := now.Truncate(time.Second).Add(12 * time.Second)
+	Must(t, Patch(t, bed.Client, a.sync, fmt.Sprintf(`{"spec":{"windows":[{"kind":"Deny","schedule":"%d %d * * *","duration":%q}]}}`,
+		now.Minute(), now.Hour(), opening.Sub(now.Truncate(time.Minute)))))
+	bed.Poll(t, a.sync)
+	a.await(ready, revision)
+	if began := a.sync.Status.History[0].Started; began.Time.Before(opening) {
+		t.Errorf("the release began at %s, before the window opened at %s", began, opening)
+	}
+}
+
 func TestARollbackKeepsHeldDeletesHeld(t *testing.T) {
 	t.Parallel()
 	a := readyApp(t, Files{"a.yaml": configMap("a", "1"), "rest.yaml": configMaps("b", "c", "d")}, "")

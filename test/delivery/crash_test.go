@@ -50,8 +50,8 @@ func TestKillsAtRandomPointsLoseNothingAndLeaveNothing(t *testing.T) {
 	namespace := bed.NewNamespace(t)
 	into := "targetNamespace: " + namespace
 	repo := NewRepo(t, Files{
-		"root/children.yaml": child(Namespace, Name("left"), "left", into) + child(Namespace, Name("right"), "right", into),
-		"root/anchor.yaml":   configMap("anchor-root", "1"), "left/anchor.yaml": configMap("anchor-left", "1"), "right/anchor.yaml": configMap("anchor-right", "1"),
+		"root/left.yaml": child(Namespace, Name("left"), "left", into), "root/right.yaml": child(Namespace, Name("right"), "right", into),
+		"root/anchor.yaml": configMap("anchor-root", "1"), "left/anchor.yaml": configMap("anchor-left", "1"), "right/anchor.yaml": configMap("anchor-right", "1"),
 	})
 	root := bed.NewSync(t, repo, Namespace, "root", "  "+into)
 	bed.Await(t, root, ready)
@@ -84,7 +84,11 @@ func TestKillsAtRandomPointsLoseNothingAndLeaveNothing(t *testing.T) {
 
 	var revision string
 	for commit := range commits {
-		revision = repo.Commit(t, randomChange(random, model, uids, commit))
+		files := randomChange(random, model, uids, commit)
+		if random.IntN(3) == 0 {
+			files["root/left.yaml"] = child(Namespace, Name("renamed"), "left", into)
+		}
+		revision = repo.Commit(t, files)
 
 		before := live()
 		controller := Command(t, "controller", "--kubeconfig", bed.Kubeconfig(), "-n", Namespace, "--watch-namespaces", Namespace)

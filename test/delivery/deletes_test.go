@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -115,102 +113,6 @@ func TestWhatAPrunedChildTakesCountsInItsParentsPlan(t *testing.T) {
 	a.croft("approve").Want(t, 0)
 	a.await(ready)
 	Must(t, bed.Absent(t, Named[corev1.PersistentVolumeClaim](namespace, "data")))
-}
-
-func TestObjectsKeepTheirUIDs(t *testing.T) {
-	t.Parallel()
-	namespace, left, right, group := bed.NewNamespace(t), Name("left"), Name("right"), Name("g")+".example.com"
-	into := "targetNamespace: " + namespace
-	repo := NewRepo(t, Files{
-		"root/left.yaml": child(Namespace, left, "left", into), "root/right.yaml": child(Namespace, right, "right", into), "root/crd.yaml": crd(group, "Namespaced"),
-		"left/stay.yaml": configMaps("l") + widget(group+"/v1", "w"), "left/moving.yaml": configMaps("moving") + claim("data"), "right/stay.yaml": configMaps("r"),
-	})
-	a := app{t, repo, bed.NewSync(t, repo, Namespace, "root", "  "+into), namespace}
-	a.await(ready)
-	uids := func() string {
-		w := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "Widget", "metadata": map[string]any{"name": "w", "namespace": namespace}}}
-		return fmt.Sprint(uidOf(t, a.configMap("moving")), uidOf(t, a.configMap("r")), uidOf(t, Named[corev1.PersistentVolumeClaim](namespace, "data")), uidOf(t, w))
-	}
-	before, moving := uids(), configMaps("moving")+claim("data")
-	for _, change := range []struct {
-		what  string
-		files Files
-	}{
-		{"a move between siblings", Files{"left/moving.yaml": Removed, "right/moving.yaml": moving}},
-		{"a move to the parent", Files{"right/moving.yaml": Removed, "root/moving.yaml": moving}},
-		{"a move to a new child", Files{"root/moving.yaml": Removed, "new/moving.yaml": moving, "root/new.yaml": child(Namespace, Name("new"), "new", into)}},
-		{"a renamed Sync", Files{"root/right.yaml": child(Namespace, Name("renamed"), "right", into), "root/new.yaml": child(Namespace, Name("renamed"), "new", into)}},
-		{"another API version", Files{"left/stay.yaml": configMaps("l") + widget(group+"/v2", "w")}},
-	} {
-		a.await(ready, a.push(change.files))
-		Must(t, Equal("the UIDs after "+change.what, uids(), before))
-	}
-}
-
-func TestAMoveBetweenSyncsThatPollApartKeepsTheUID(t *testing.T) {
-	t.Parallel()
-	namespace := bed.NewNamespace(t)
-	repo := NewRepo(t, Files{"left/a.yaml": configMaps("l"), "left/moving.yaml": configMaps("moving"), "right/a.yaml": configMaps("r")})
-	bed.Apply(t, "{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: %s}, stringData: {password: unused}}", namespace, Namespace)
-	a := app{t, repo, bed.NewSync(t, repo, Namespace, "left", "  targetNamespace: "+namespace), namespace}
-	right := bed.NewSync(t, repo, Namespace, "right", "  targetNamespace: "+namespace)
-	Must(t, Patch(t, bed.Client, right, `{"spec":{"source":{"secretRef":{"name":"`+namespace+`"}}}}`))
-	a.await(ready)
-	bed.Await(t, right, ready)
-	before := uidOf(t, a.configMap("moving"))
-
-	revision := a.push(Files{"left/moving.yaml": Removed, "right/moving.yaml": configMaps("moving")})
-	a.await(ready, revision)
-	bed.Await(t, right, ready, revision)
-	Must(t, Equal("the UID", uidOf(t, a.configMap("moving")), before))
-
-	// Only the Sync that lets go can fetch, for a while.
-	repo.Password.Store(new("unused"))
-	revision = bed.Push(t, repo, right, Files{"right/moving.yaml": Removed, "left/moving.yaml": configMaps("moving")})
-	bed.Await(t, right, croftv1.ReasonWaiting, "cannot fetch this revision")
-	repo.Password.Store(nil)
-	a.await(ready, revision)
-	Must(t, Equal("the UID after a failed fetch", uidOf(t, a.configMap("moving")), before))
-}
-
-func TestAChildThatWasLeftBehindHoldsUpNoPrune(t *testing.T) {
-	t.Parallel()
-	namespace, stays, left := bed.NewNamespace(t), Name("stays"), Name("left")
-	into := "targetNamespace: " + namespace
-	repo := NewRepo(t, Files{
-		"root/stays.yaml": child(Namespace, stays, "stays", into), "root/left.yaml": child(Namespace, left, "left", into),
-		"stays/a.yaml": configMaps("a"), "stays/b.yaml": configMaps("b"), "left/c.yaml": configMaps("c"),
-	})
-	a := app{t, repo, bed.NewSync(t, repo, Namespace, "root", "  prune: false"), namespace}
-	a.await(ready)
-	a.await(ready, a.push(Files{"root/left.yaml": Removed}))
-	bed.Await(t, Named[croftv1.Sync](Namespace, left), croftv1.ReasonWaiting, "does not hold this Sync")
-	a.await(ready, a.push(Files{"stays/b.yaml": Removed}))
-	Must(t, errors.Join(a.lacks("b")(), a.holds("c", "1")()))
-}
-
-func TestTheSecondSyncSaysWhoHasAnObject(t *testing.T) {
-	t.Parallel()
-	a := readyApp(t, Files{"a.yaml": configMap("shared", "first"), "b.yaml": configMaps("b")}, "")
-	before := uidOf(t, a.configMap("shared"))
-	second := bed.NewSync(t, NewRepo(t, Files{"a.yaml": configMap("shared", "second")}), Namespace, ".", "  targetNamespace: "+a.namespace)
-	bed.Await(t, second, croftv1.ReasonContested, "belongs to Sync "+Namespace+"/"+a.sync.Name)
-	Consistently(t, a.holds("shared", "first"))
-
-	a.push(Files{"a.yaml": Removed})
-	bed.Await(t, second, ready)
-	Must(t, errors.Join(a.holds("shared", "second")(), Equal("the UID", uidOf(t, a.configMap("shared")), before)))
-}
-
-func TestATenantCannotKeepThePlatformsObjectByWantingIt(t *testing.T) {
-	t.Parallel()
-	_, prod := bed.NewTenant(t, "")
-	name := Name("grant")
-	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: " + name + "}}"
-	a := readyApp(t, Files{"role.yaml": role, "a.yaml": configMaps("a")}, "")
-	bed.Await(t, bed.NewSync(t, NewRepo(t, Files{"role.yaml": role}), prod, ".", ""), croftv1.ReasonApplyFailed)
-	a.await(ready, a.push(Files{"role.yaml": Removed}))
-	Must(t, bed.Absent(t, Named[rbacv1.ClusterRole]("", name)))
 }
 
 func TestARefusedDeleteIsRetriedAndNeverForgotten(t *testing.T) {

@@ -96,6 +96,18 @@ func TestAFailedHookShowsItsLogAndHoldsTheRest(t *testing.T) {
 	Must(t, Equal("the Jobs left: the last migration and the alarm", len(left.Items), 2))
 }
 
+func TestNothingIsPrunedBeforeAPreHookHasSucceeded(t *testing.T) {
+	t.Parallel()
+	backup := func(outcome string) string { return job("backup", outcome, "helm.sh/hook: pre-upgrade") }
+	a := readyApp(t, Files{"a.yaml": configMaps("a"), "b.yaml": configMaps("b"), "hook.yaml": backup("Failed")}, "")
+	first := a.sync.Status.Revision
+	a.push(Files{"b.yaml": Removed})
+	a.await(croftv1.ReasonHookFailed)
+	Must(t, errors.Join(a.holds("b", "1")(), Equal("the revision", a.sync.Status.Revision, first)))
+	a.await(ready, a.push(Files{"hook.yaml": backup("Succeeded")}))
+	Must(t, a.lacks("b")())
+}
+
 func TestAHookOutlivesARestart(t *testing.T) {
 	a, started := hookedApp(t, Files{"all.yaml": configMap("a", "1") + job("slow", "Running", "croft.dev/hook: pre-sync", "croft.dev/hook-delete-policy: hook-succeeded")}, "")
 	a.await(croftv1.ReasonProgressing, "slow")
