@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,37 +27,38 @@ type selfService struct {
 	live   client.Reader
 }
 
+// read gives the new namespace, and the tenants that have a claim on its name.
 func (s selfService) read(ctx context.Context, request admission.Request) (*corev1.Namespace, []croftv1.Tenant, error) {
-	namespace, tenants := &corev1.Namespace{}, &croftv1.TenantList{}
-	err := errors.Join(json.Unmarshal(request.Object.Raw, namespace), s.cached.List(ctx, tenants, client.UnsafeDisableDeepCopy))
-	return namespace, tenants.Items, err
+	namespace := &corev1.Namespace{}
+	if err := json.Unmarshal(request.Object.Raw, namespace); err != nil {
+		return nil, nil, err
+	}
+	// The API server completes a generateName only after the mutating webhooks.
+	namespace.Name = cmp.Or(namespace.Name, namespace.GenerateName+"xxxxx")
+	claimants, err := tenancy.Claimants(ctx, s.cached, namespace.Name)
+	return namespace, claimants, err
 }
 
 // inferTenant labels a namespace with the one tenant of its creator that it fits.
 func (s selfService) inferTenant(ctx context.Context, request admission.Request) admission.Response {
-	namespace, tenants, err := s.read(ctx, request)
-	if err != nil {
+	who := request.UserInfo
+	namespace, claimants, readErr := s.read(ctx, request)
+	owned, err := tenancy.OwnedBy(ctx, s.cached, who.Username, who.Groups)
+	if err := errors.Join(readErr, err); err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	name, who := namespace.Name, request.UserInfo
-	if name == "" {
-		name = namespace.GenerateName + "xxxxx"
-	}
+	name := namespace.Name
 	if who.Username == probeUser {
 		return refuse(request, name, "this user only shows that the webhooks answer")
 	}
 	var fitting, misfits []string
-	for i := range tenants {
-		if !tenancy.Owns(&tenants[i], who.Username, who.Groups) {
-			continue
-		}
-		if err := tenancy.CheckName(&tenants[i], tenants, name); err != nil {
+	for i := range owned {
+		if err := tenancy.CheckName(&owned[i], claimants, name); err != nil {
 			misfits = append(misfits, err.Error())
 		} else {
-			fitting = append(fitting, tenants[i].Name)
+			fitting = append(fitting, owned[i].Name)
 		}
 	}
-	slices.Sort(fitting)
 	slices.Sort(misfits)
 	switch {
 	case len(fitting) > 1:
@@ -75,7 +77,7 @@ func (s selfService) inferTenant(ctx context.Context, request admission.Request)
 
 // admitNamespace checks the name, and takes one of the tenant's places.
 func (s selfService) admitNamespace(ctx context.Context, request admission.Request) admission.Response {
-	namespace, tenants, err := s.read(ctx, request)
+	namespace, claimants, err := s.read(ctx, request)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
@@ -90,7 +92,7 @@ func (s selfService) admitNamespace(ctx context.Context, request admission.Reque
 		response.Result = &status
 		return response
 	}
-	if err := tenancy.CheckName(tenant, tenants, namespace.Name); err != nil {
+	if err := tenancy.CheckName(tenant, claimants, namespace.Name); err != nil {
 		return refuse(request, namespace.Name, err.Error())
 	}
 	if tenant.Spec.Cordoned {

@@ -103,6 +103,11 @@ func (p *Pass) Version(target Target, namespace, name string) string {
 	return object.(metav1.Object).GetResourceVersion()
 }
 
+// Lacks reports whether the watch has listed a target, and has not shown the object. It never waits.
+func (p *Pass) Lacks(target Target, namespace, name string) bool {
+	return p.use(target).HasSynced() && p.Version(target, namespace, name) == ""
+}
+
 func (p *Pass) use(target Target) cache.SharedIndexInformer {
 	w := p.watches
 	w.mu.Lock()

@@ -52,7 +52,11 @@ func (g Gate) Admit(ctx context.Context, before, after *corev1.ResourceQuota) er
 
 func (g Gate) try(ctx context.Context, quota *corev1.ResourceQuota, rising amounts) error {
 	tenant := quota.Labels[croftv1.ManagedForLabel]
-	books, err := readBooks(ctx, g.Live, tenant)
+	members, err := g.Members(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	books, err := readBooks(ctx, g.Live, tenant, append(slices.Clip(members), quota.Namespace))
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -64,10 +68,6 @@ func (g Gate) try(ctx context.Context, quota *corev1.ResourceQuota, rising amoun
 	asker := pool.in(quota.Namespace)
 	if asker == nil || asker.quota.ResourceVersion != quota.ResourceVersion {
 		return nil // The write is bound to conflict, and the API server will ask again.
-	}
-	members, err := g.Members(ctx, tenant)
-	if err != nil {
-		return err
 	}
 	if namespace := pool.uncounted(members); namespace != "" {
 		return &Refusal{passing: true, text: fmt.Sprintf("tenant %s is still counting namespace %s into quota %s; try again", tenant, namespace, pool.spec.Name)}

@@ -46,6 +46,10 @@ type trend struct {
 // Report is the state of a tenant's pools.
 type Report struct {
 	Status []croftv1.QuotaStatus
+	// Claims are the tenant's that have not ended.
+	Claims []croftv1.QuotaClaim
+	// Claimed is set if claims were written to the tenant, which is then out of date.
+	Claimed bool
 	// Unsettled names a pool whose allowances are not yet in order, if there is one.
 	Unsettled croftv1.DNSLabel
 	// RetryIn is when to look again, if no watch will say.
@@ -57,9 +61,9 @@ func (b *Balancer) Forget(tenant string) { b.histories.Delete(tenant) }
 
 // Balance takes a tenant, its member namespaces and its ResourceQuotas, from a cache. Calls for one tenant must not overlap.
 func (b *Balancer) Balance(ctx context.Context, tenant *croftv1.Tenant, members []string, quotas []corev1.ResourceQuota) (Report, error) {
-	var report Report
+	report := Report{Claims: openClaims(tenant.Status.QuotaClaims, quotas)}
 	trends, still := b.observe(tenant, quotas)
-	urgent, wanted := false, len(tenant.Status.QuotaClaims) > 0
+	urgent, wanted := false, len(report.Claims) > 0
 	for _, spec := range tenant.Spec.Quotas {
 		pool := poolOf(spec, quotas, nil)
 		report.Status = append(report.Status, pool.status())
@@ -75,7 +79,7 @@ func (b *Balancer) Balance(ctx context.Context, tenant *croftv1.Tenant, members 
 	}
 	var err error
 	if urgent || wanted && still >= Lull {
-		err = b.settle(ctx, tenant.Name, members)
+		err = b.settle(ctx, tenant.Name, members, &report)
 	}
 	if err == nil {
 		err = b.recount(ctx, quotas, trends)
@@ -139,11 +143,15 @@ func (b *Balancer) recount(ctx context.Context, quotas []corev1.ResourceQuota, t
 	return nil
 }
 
-func (b *Balancer) settle(ctx context.Context, tenant string, members []string) error {
-	books, err := readBooks(ctx, b.Live, tenant)
+func (b *Balancer) settle(ctx context.Context, tenant string, members []string, report *Report) error {
+	books, err := readBooks(ctx, b.Live, tenant, members)
 	if err != nil {
 		return err
 	}
+	// The claim on a ResourceQuota that is gone ends only by a live read.
+	report.Claims = slices.DeleteFunc(report.Claims, books.hasEnded)
+	read := books.tenant.ResourceVersion
+	defer func() { report.Claimed = books.tenant.ResourceVersion != read }()
 	for _, spec := range books.tenant.Spec.Quotas {
 		pool := books.pool(spec)
 		if counted := pool.uncounted(members) == ""; pool.overcommitted() || counted && pool.cramped() {
@@ -152,7 +160,7 @@ func (b *Balancer) settle(ctx context.Context, tenant string, members []string) 
 			}
 		}
 	}
-	return books.record(ctx, b.Writer)
+	return nil
 }
 
 // redistribute lowers first, then claims, and only then raises.
@@ -173,6 +181,9 @@ func (b *Balancer) redistribute(ctx context.Context, books *books, pool *pool, m
 		if mayRaise && !maps.Equal(targets[s], s.allowance) {
 			claims, raised = append(claims, s.claim(targets[s])), append(raised, s)
 		}
+	}
+	if len(claims) == 0 {
+		return nil
 	}
 	if err := books.record(ctx, b.Writer, claims...); err != nil {
 		return err

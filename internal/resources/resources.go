@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,9 +23,6 @@ import (
 	"github.com/croft-dev/croft/internal/follow"
 	"github.com/croft-dev/croft/internal/kube"
 )
-
-// InventoryAnnotation lists, on a namespace, the resources that may be in it: one KIND.GROUP/NAME a line.
-const InventoryAnnotation = "croft.dev/resources"
 
 const fieldManager = "croft-tenancy"
 
@@ -56,13 +52,9 @@ func (k *Keeper) Keep(ctx context.Context, pass *follow.Pass, tenant *croftv1.Te
 	if err != nil {
 		return err
 	}
-	var wanted []ref
-	for _, entry := range entries {
-		wanted = append(wanted, refOf(entry.object))
-	}
+	wanted := refsOf(entries)
 	// What will be written is recorded first.
-	recorded := inventory(namespace)
-	if err := k.record(ctx, namespace, slices.Concat(recorded, wanted)); err != nil {
+	if err := k.record(ctx, namespace, slices.Concat(inventory(namespace), wanted)); err != nil {
 		return err
 	}
 	stored, _ := k.written.Load(namespace.UID)
@@ -70,7 +62,7 @@ func (k *Keeper) Keep(ctx context.Context, pass *follow.Pass, tenant *croftv1.Te
 	receipts := map[ref]receipt{}
 	var failures []error
 	for i, entry := range entries {
-		if receipts[wanted[i]], err = k.ensure(ctx, pass, tenant.Name, namespace.Name, entry, before[wanted[i]], slices.Contains(recorded, wanted[i])); err != nil {
+		if receipts[wanted[i]], err = k.ensure(ctx, pass, tenant.Name, namespace.Name, entry, before[wanted[i]]); err != nil {
 			failures = append(failures, fmt.Errorf("keeping %s in namespace %s: %w", wanted[i], namespace.Name, err))
 		}
 	}
@@ -92,7 +84,7 @@ func (k *Keeper) RemoveAccess(ctx context.Context, tenant string, namespace *cor
 // Forget drops what is remembered of a namespace.
 func (k *Keeper) Forget(namespace types.UID) { k.written.Delete(namespace) }
 
-func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespace string, entry entry, last receipt, recorded bool) (receipt, error) {
+func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespace string, entry entry, last receipt) (receipt, error) {
 	object := entry.object
 	kind := object.GroupVersionKind()
 	mapping, err := k.Platform.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
@@ -109,8 +101,9 @@ func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespac
 		}
 		originalVersion = pass.Version(follow.Target{Resource: mapping.Resource, Namespace: entry.from, Name: object.GetName()}, entry.from, object.GetName())
 	}
+	kept := follow.Target{Resource: mapping.Resource, TenantLabel: croftv1.ResourceOfLabel}
 	encoded, _ := json.Marshal([]any{object, entry.from, originalVersion}) // It was decoded from JSON.
-	now := receipt{sha256.Sum256(encoded), pass.Version(follow.Target{Resource: mapping.Resource, TenantLabel: croftv1.ResourceOfLabel}, namespace, object.GetName())}
+	now := receipt{sha256.Sum256(encoded), pass.Version(kept, namespace, object.GetName())}
 	if now == last {
 		return last, nil
 	}
@@ -122,8 +115,11 @@ func (k *Keeper) ensure(ctx context.Context, pass *follow.Pass, tenant, namespac
 	}
 	object.SetNamespace(namespace)
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{croftv1.ResourceOfLabel: tenant}))
-	if err := k.apply(ctx, tenant, object, recorded, last == receipt{}); err != nil {
-		return receipt{}, err
+	if !pass.Lacks(kept, namespace, object.GetName()) || k.create(ctx, object) != nil {
+		// With no receipt, as after a restart, mostly nothing has changed.
+		if err := k.update(ctx, tenant, object, last == receipt{}); err != nil {
+			return receipt{}, err
+		}
 	}
 	now.version = object.GetResourceVersion()
 	return now, nil
@@ -140,36 +136,36 @@ func (k *Keeper) checkOutside(ctx context.Context, name string) error {
 	return nil
 }
 
-// apply never takes over an object that Croft did not make. seen says that it may have been written before, and unknown that there is no receipt for it.
-func (k *Keeper) apply(ctx context.Context, tenant string, object *unstructured.Unstructured, seen, unknown bool) error {
-	if !seen {
-		// Mostly it is new. If it is not, this changes nothing.
-		fresh := object.DeepCopy()
-		fresh.SetResourceVersion(absentVersion)
-		if kube.Apply(ctx, k.Platform, fresh, fieldManager) == nil {
-			object.SetResourceVersion(fresh.GetResourceVersion())
-			return nil
-		}
+// create changes nothing if the object exists.
+func (k *Keeper) create(ctx context.Context, object *unstructured.Unstructured) error {
+	fresh := object.DeepCopy()
+	fresh.SetResourceVersion(absentVersion)
+	err := kube.Apply(ctx, k.Platform, fresh, fieldManager)
+	if err == nil {
+		object.SetResourceVersion(fresh.GetResourceVersion())
 	}
+	return err
+}
+
+// update never takes over an object that Croft did not make. With rehearse, it writes only if a dry-run shows a change.
+func (k *Keeper) update(ctx context.Context, tenant string, object *unstructured.Unstructured, rehearse bool) error {
 	current := &unstructured.Unstructured{}
 	current.SetGroupVersionKind(object.GroupVersionKind())
 	switch err := k.Platform.Get(ctx, client.ObjectKeyFromObject(object), current); {
 	case apierrors.IsNotFound(err):
-		object.SetResourceVersion(absentVersion)
+		return k.create(ctx, object)
 	case err != nil:
 		return err
 	case current.GetLabels()[croftv1.ResourceOfLabel] != tenant:
 		return errors.New("the namespace has an object of its own with this name; delete or rename one of them")
-	default:
-		object.SetUID(current.GetUID())
-		// After a restart mostly nothing has changed, and nothing is written.
-		if would := object.DeepCopy(); unknown && kube.Apply(ctx, k.Platform, would, fieldManager, client.DryRunAll) == nil && equality.Semantic.DeepEqual(would, current) {
-			object.SetResourceVersion(current.GetResourceVersion())
-			return nil
-		}
+	}
+	object.SetUID(current.GetUID())
+	if would := object.DeepCopy(); rehearse && kube.Apply(ctx, k.Platform, would, fieldManager, client.DryRunAll) == nil && equality.Semantic.DeepEqual(would, current) {
+		object.SetResourceVersion(current.GetResourceVersion())
+		return nil
 	}
 	err := kube.Apply(ctx, k.Platform, object, fieldManager)
-	if apierrors.IsInvalid(err) && object.GetUID() != "" && slices.Contains(replaceable, refOf(object).GroupKind.String()) {
+	if apierrors.IsInvalid(err) && slices.Contains(replaceable, refOf(object).GroupKind.String()) {
 		return k.replace(ctx, object)
 	}
 	return err
@@ -188,8 +184,7 @@ func (k *Keeper) replace(ctx context.Context, object *unstructured.Unstructured)
 	if err := k.Platform.Delete(ctx, object, client.Preconditions{UID: &uid}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	object.SetResourceVersion(absentVersion)
-	return kube.Apply(ctx, k.Platform, object, fieldManager)
+	return k.create(ctx, object)
 }
 
 func (k *Keeper) prune(ctx context.Context, tenant string, namespace *corev1.Namespace, keep func(ref) bool) error {
@@ -219,30 +214,4 @@ func (k *Keeper) delete(ctx context.Context, tenant, namespace string, r ref) er
 		err = k.Platform.Delete(ctx, current, client.Preconditions{UID: new(current.GetUID())}, client.PropagationPolicy("Background"))
 	}
 	return client.IgnoreNotFound(err)
-}
-
-func inventory(namespace *corev1.Namespace) []ref {
-	var refs []ref
-	for line := range strings.Lines(namespace.Annotations[InventoryAnnotation]) {
-		refs = append(refs, parseRef(strings.TrimSuffix(line, "\n")))
-	}
-	return refs
-}
-
-// record holds an optimistic lock, so that an inventory is never replaced on the word of a stale one.
-func (k *Keeper) record(ctx context.Context, namespace *corev1.Namespace, refs []ref) error {
-	var lines []string
-	for _, r := range refs {
-		lines = append(lines, r.String())
-	}
-	slices.Sort(lines)
-	text := strings.Join(slices.Compact(lines), "\n")
-	if text == namespace.Annotations[InventoryAnnotation] {
-		return nil
-	}
-	before := namespace.DeepCopy()
-	if namespace.Annotations = labels.Merge(namespace.Annotations, labels.Set{InventoryAnnotation: text}); text == "" {
-		delete(namespace.Annotations, InventoryAnnotation)
-	}
-	return k.Platform.Patch(ctx, namespace, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), client.FieldOwner("croft-resources"))
 }

@@ -47,11 +47,16 @@ func clusterAccess(tenant *croftv1.Tenant, guard GuardState) []client.Object {
 		return managed(tenant.Name, "", "croft:tenant:"+tenant.Name+":"+suffix, owner...)
 	}
 	all := ownersWhere(tenant, everyOwner)
+	syncs := func(owner croftv1.Owner) bool { return maySync(tenant, owner) }
+	// The API server goes through every ClusterRoleBinding for each request in the cluster, so an owner is in one of these two, not in both.
 	objects := []client.Object{
-		clusterRole(named("own"), onTenant(tenant.Name, croftv1.VerbOwn, "get", "list", "watch")),
-		clusterBinding(named("own"), named("own").Name, all),
-		clusterRole(named("sync"), onTenant(tenant.Name, croftv1.VerbSync)),
-		clusterBinding(named("sync"), named("sync").Name, ownersWhere(tenant, func(owner croftv1.Owner) bool { return maySync(tenant, owner) })),
+		clusterRole(named("sync"), onTenant(tenant.Name, croftv1.VerbOwn, croftv1.VerbSync, "get", "list", "watch")),
+		clusterBinding(named("sync"), named("sync").Name, ownersWhere(tenant, syncs)),
+	}
+	if others := ownersWhere(tenant, func(owner croftv1.Owner) bool { return !syncs(owner) }); len(others) > 0 {
+		objects = append(objects,
+			clusterRole(named("own"), onTenant(tenant.Name, croftv1.VerbOwn, "get", "list", "watch")),
+			clusterBinding(named("own"), named("own").Name, others))
 	}
 	if !guard.InForce {
 		return objects

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/resources"
 	"github.com/croft-dev/croft/internal/rules"
 )
 
@@ -68,6 +69,10 @@ func (r *reconciler) join(ctx context.Context, tenant *croftv1.Tenant, terms ter
 	}
 	annotations := maps.Clone(terms.metadata.Annotations)
 	annotations[croftv1.MemberSinceAnnotation] = since.UTC().Format(time.RFC3339)
+	if _, recorded := namespace.Annotations[resources.InventoryAnnotation]; !recorded && previous == "" {
+		// This spares the resources a write of their own.
+		maps.Copy(annotations, resources.FirstInventory(tenant, namespace))
+	}
 	err = r.applyMetadata(ctx, namespace, maps.Clone(terms.metadata.Labels), annotations)
 	// Access waits until the watch shows the rules, by when the API server's own cache has them too.
 	// A conflict means that a newer namespace is on its way.
@@ -91,6 +96,9 @@ func (r *reconciler) applyMetadata(ctx context.Context, namespace *corev1.Namesp
 	held, err := corev1apply.ExtractNamespace(namespace, fieldManager)
 	if err != nil {
 		return fmt.Errorf("reading namespace %s: %w", namespace.Name, err)
+	}
+	if inventory, ours := held.Annotations[resources.InventoryAnnotation]; ours && annotations != nil {
+		annotations[resources.InventoryAnnotation] = inventory
 	}
 	if yieldPodSecurity(namespace, held.Labels, labels); maps.Equal(held.Labels, labels) && maps.Equal(held.Annotations, annotations) {
 		return nil

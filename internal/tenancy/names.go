@@ -1,9 +1,12 @@
 package tenancy
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/rules"
@@ -33,6 +36,21 @@ func CheckName(tenant *croftv1.Tenant, all []croftv1.Tenant, name string) error 
 		}
 	}
 	return nil
+}
+
+// Claimants lists, from the manager's cache, the tenants that reserve a name or are a prefix of it: all that CheckName needs. They must not be changed.
+func Claimants(ctx context.Context, cached client.Reader, name string) ([]croftv1.Tenant, error) {
+	var reserving croftv1.TenantList
+	err := cached.List(ctx, &reserving, client.MatchingFields{namesIndex: name}, client.UnsafeDisableDeepCopy)
+	claimants, words := reserving.Items, strings.Split(name, "-")
+	for count := len(words); count > 0 && err == nil; count-- {
+		var tenant croftv1.Tenant
+		if err = cached.Get(ctx, client.ObjectKey{Name: strings.Join(words[:count], "-")}, &tenant, client.UnsafeDisableDeepCopy); err == nil {
+			claimants = append(claimants, tenant)
+		}
+		err = client.IgnoreNotFound(err)
+	}
+	return claimants, err
 }
 
 func requiresPrefix(tenant *croftv1.Tenant) bool {

@@ -15,6 +15,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -113,6 +114,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, terms terms, guard GuardState) (progress, error) {
 	pending, unavailable, createErr := r.createNamed(ctx, tenant)
 	done, joinErr := r.joinAll(ctx, tenant, terms)
+	done.pools.Claims = tenant.Status.QuotaClaims
 	done.pending, done.unavailable = append(done.pending, pending...), append(done.unavailable, unavailable...)
 	kept, err := r.keeper.existing(ctx, tenant.Name)
 	if err != nil {
@@ -238,11 +240,14 @@ func (r *reconciler) missingRole(ctx context.Context, tenant *croftv1.Tenant) st
 
 // writeStatus holds an optimistic lock, because the webhook adds reservations and claims to the same status.
 func (r *reconciler) writeStatus(ctx context.Context, tenant *croftv1.Tenant, done progress, outcome condition.Outcome) error {
+	if done.pools.Claimed {
+		return nil // This write would conflict, and that one brings another pass.
+	}
 	status := &tenant.Status
 	before := status.DeepCopy()
 	status.ObservedGeneration = tenant.Generation
 	status.Namespaces, status.NamespaceCount = done.members, int32(len(done.members))
-	status.Quotas = done.pools.Status
+	status.Quotas, status.QuotaClaims = done.pools.Status, done.pools.Claims
 	status.Reservations = slices.DeleteFunc(status.Reservations, func(held croftv1.Reservation) bool {
 		return expired(held) || slices.Contains(done.members, held.Name)
 	})
@@ -251,7 +256,7 @@ func (r *reconciler) writeStatus(ctx context.Context, tenant *croftv1.Tenant, do
 		r.progressing.Delete(tenant.Name)
 		return nil
 	}
-	if outcome.Reason == croftv1.ReasonProgressing && before.ObservedGeneration == tenant.Generation && slices.Equal(before.Namespaces, status.Namespaces) {
+	if outcome.Reason == croftv1.ReasonProgressing && before.ObservedGeneration == tenant.Generation && sets.New(status.Namespaces...).HasAll(before.Namespaces...) {
 		// The steps of a join are over in a moment, and each would be a write.
 		since, _ := r.progressing.LoadOrStore(tenant.Name, time.Now())
 		if wait := statusPatience - time.Since(since.(time.Time)); wait > 0 {

@@ -43,6 +43,7 @@ const (
 	managedForIndex = "managedFor"
 	namesIndex      = "names"
 	rolesIndex      = "roles"
+	ownersIndex     = "owners"
 )
 
 // CacheRules keep what Croft does not manage out of the manager's cache.
@@ -144,6 +145,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 			return valueOf(o.GetAnnotations(), croftv1.MemberOfAnnotation)
 		}),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, namesIndex, func(o client.Object) []string { return reservedNames(o.(*croftv1.Tenant)) }),
+		indexer.IndexField(ctx, &croftv1.Tenant{}, ownersIndex, func(o client.Object) []string { return keysOfOwners(o.(*croftv1.Tenant)) }),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, rolesIndex, func(o client.Object) (roles []string) {
 			for role := range RoleHolders(o.(*croftv1.Tenant)) {
 				roles = append(roles, role)

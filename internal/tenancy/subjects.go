@@ -1,10 +1,12 @@
 package tenancy
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/identity"
@@ -18,16 +20,41 @@ func owners(tenant *croftv1.Tenant) []croftv1.Owner {
 
 // Owns reports whether the Tenant lists the user, or one of its groups, as an owner.
 func Owns(tenant *croftv1.Tenant, user string, groups []string) bool {
-	return slices.ContainsFunc(owners(tenant), func(owner croftv1.Owner) bool {
-		switch subject := rbacSubject(owner.Subject); subject.Kind {
-		case rbacv1.GroupKind:
-			return slices.Contains(groups, subject.Name)
-		case rbacv1.ServiceAccountKind:
-			return identity.User(user) == identity.Account(subject.Namespace, subject.Name)
-		default:
-			return user == subject.Name
+	keys := keysOfUser(user, groups)
+	return slices.ContainsFunc(keysOfOwners(tenant), func(key string) bool { return slices.Contains(keys, key) })
+}
+
+// OwnedBy lists, from the manager's cache, the tenants that a user owns. They must not be changed.
+func OwnedBy(ctx context.Context, cached client.Reader, user string, groups []string) ([]croftv1.Tenant, error) {
+	var owned []croftv1.Tenant
+	for _, key := range keysOfUser(user, groups) {
+		var list croftv1.TenantList
+		if err := cached.List(ctx, &list, client.MatchingFields{ownersIndex: key}, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
 		}
-	})
+		owned = append(owned, list.Items...)
+	}
+	slices.SortFunc(owned, func(a, b croftv1.Tenant) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(owned, func(a, b croftv1.Tenant) bool { return a.Name == b.Name }), nil
+}
+
+func keysOfUser(user string, groups []string) []string {
+	keys := []string{rbacv1.UserKind + ":" + user}
+	for _, group := range groups {
+		keys = append(keys, rbacv1.GroupKind+":"+group)
+	}
+	return keys
+}
+
+func keysOfOwners(tenant *croftv1.Tenant) (keys []string) {
+	for _, owner := range owners(tenant) {
+		subject := rbacSubject(owner.Subject)
+		if subject.Kind == rbacv1.ServiceAccountKind {
+			subject.Kind, subject.Name = rbacv1.UserKind, string(identity.Account(subject.Namespace, subject.Name))
+		}
+		keys = append(keys, subject.Kind+":"+subject.Name)
+	}
+	return keys
 }
 
 func rbacSubject(subject croftv1.Subject) rbacv1.Subject {

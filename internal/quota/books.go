@@ -1,0 +1,86 @@
+package quota
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	croftv1 "github.com/croft-dev/croft/api/v1"
+)
+
+// mostGets is the number of ResourceQuotas beyond which they are listed. A list costs the API server those of every tenant.
+const mostGets = 16
+
+// books are a tenant's claims and ResourceQuotas. They are read live and in that order: a
+// claim that is missed fails the write of the books, and one that has ended shows in its quota.
+type books struct {
+	tenant *croftv1.Tenant
+	quotas []corev1.ResourceQuota
+}
+
+// readBooks takes the members from a cache. The status names any that has an allowance and is too new for that cache.
+func readBooks(ctx context.Context, live client.Reader, tenantName string, members []string) (*books, error) {
+	tenant := &croftv1.Tenant{}
+	if err := live.Get(ctx, client.ObjectKey{Name: tenantName}, tenant); err != nil {
+		return nil, err
+	}
+	keys := sets.New[client.ObjectKey]()
+	for _, claim := range tenant.Status.QuotaClaims {
+		keys.Insert(client.ObjectKey{Namespace: claim.Namespace, Name: claim.Name})
+	}
+	for _, namespace := range slices.Concat(members, tenant.Status.Namespaces) {
+		for _, pool := range tenant.Spec.Quotas {
+			keys.Insert(client.ObjectKey{Namespace: namespace, Name: Name(pool)})
+		}
+	}
+	quotas, err := readQuotas(ctx, live, tenantName, keys.UnsortedList())
+	return &books{tenant, quotas}, err
+}
+
+func readQuotas(ctx context.Context, live client.Reader, tenant string, keys []client.ObjectKey) ([]corev1.ResourceQuota, error) {
+	if len(keys) > mostGets {
+		var list corev1.ResourceQuotaList
+		err := live.List(ctx, &list, client.MatchingLabels{croftv1.ManagedForLabel: tenant})
+		return list.Items, err
+	}
+	quotas := make([]corev1.ResourceQuota, len(keys))
+	var reads errgroup.Group
+	for i, key := range keys {
+		reads.Go(func() error { return client.IgnoreNotFound(live.Get(ctx, key, &quotas[i])) })
+	}
+	err := reads.Wait()
+	return slices.DeleteFunc(quotas, func(quota corev1.ResourceQuota) bool { return quota.Labels[croftv1.ManagedForLabel] != tenant }), err
+}
+
+func (b *books) pool(spec croftv1.TenantQuota) *pool {
+	return poolOf(spec, b.quotas, b.tenant.Status.QuotaClaims)
+}
+
+func (b *books) hasEnded(claim croftv1.QuotaClaim) bool {
+	return !slices.ContainsFunc(b.quotas, func(quota corev1.ResourceQuota) bool { return pending(claim, &quota) })
+}
+
+// record adds claims. It drops those that have ended, unless nothing else in the status names their namespace.
+func (b *books) record(ctx context.Context, writer client.Client, claims ...croftv1.QuotaClaim) error {
+	status := &b.tenant.Status
+	status.QuotaClaims = slices.DeleteFunc(status.QuotaClaims, func(claim croftv1.QuotaClaim) bool {
+		return b.hasEnded(claim) && slices.Contains(status.Namespaces, claim.Namespace)
+	})
+	status.QuotaClaims = append(status.QuotaClaims, claims...)
+	return writer.Status().Update(ctx, b.tenant)
+}
+
+// openClaims leaves out the claims that a cache shows to have ended. Resource versions only rise, so no later read disagrees.
+func openClaims(claims []croftv1.QuotaClaim, cached []corev1.ResourceQuota) []croftv1.QuotaClaim {
+	return slices.DeleteFunc(slices.Clone(claims), func(claim croftv1.QuotaClaim) bool {
+		return slices.ContainsFunc(cached, func(quota corev1.ResourceQuota) bool {
+			order, err := resourceversion.CompareResourceVersion(quota.ResourceVersion, claim.ResourceVersion)
+			return quota.Namespace == claim.Namespace && quota.Name == claim.Name && err == nil && order > 0
+		})
+	})
+}
