@@ -11,13 +11,16 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	sigsyaml "sigs.k8s.io/yaml"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/bootstrap"
 	"github.com/croft-dev/croft/internal/config"
+	"github.com/croft-dev/croft/internal/fleet"
 	"github.com/croft-dev/croft/internal/state"
 	. "github.com/croft-dev/croft/internal/testbed"
 )
@@ -116,6 +119,28 @@ func TestStateOfFormat1OpensWholeAndIsEnforced(t *testing.T) {
 	holds("second")
 	Must(t, Patch(t, bed.Client, sync, `{"metadata":{"annotations":{"croft.dev/rollback":"1"}}}`))
 	holds("first")
+}
+
+// reopened reads a file of JSON as a T, and fails unless all of it is written back.
+func reopened[T any](t *testing.T, name string) (opened T) {
+	t.Helper()
+	var stored, written any
+	text, err := os.ReadFile(released + name)
+	Must(t, errors.Join(err, json.Unmarshal(text, &stored), json.Unmarshal(text, &opened)))
+	text, err = json.Marshal(opened)
+	Must(t, errors.Join(err, json.Unmarshal(text, &written)))
+	if lost := cmp.Diff(stored, written, cmpopts.IgnoreMapEntries(func(_ string, value any) bool { return value == nil })); lost != "" {
+		t.Errorf("%s changed by being opened and saved:\n%s", name, lost)
+	}
+	return opened
+}
+
+func TestTheFleetsAndTheSeedsFilesOfFormat1OpenWhole(t *testing.T) {
+	t.Parallel()
+	reopened[fleet.Assignment](t, "assignment.json")
+	ticket, err := fleet.ParseTicket(reopened[bootstrap.Instructions](t, "seed.json").JoinToken)
+	want := fleet.Ticket{Server: "https://hub.example.com", CA: []byte("ca"), Namespace: "croft-system", Cluster: "eu-1", Token: "not-a-real-token"}
+	Must(t, errors.Join(err, Equal("the difference in the join token", cmp.Diff(want, ticket), ""), Equal("the loan's Secret", fleet.LoanSecret("oil-prod/shop"), "loan-d34cbcd1fbadc8adbbaf5aa5d50bfc54")))
 }
 
 func TestObjectsAndSettingsOfFormat1StillOpen(t *testing.T) {
