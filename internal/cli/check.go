@@ -46,7 +46,7 @@ func newCheck() *cobra.Command {
 	flags.StringVar(&options.tenant, "tenant", "", "check as this tenant's Sync: a file that holds the Tenant, or its name in the cluster")
 	flags.StringArrayVar(&options.with, "with", nil, "a file of objects that the cluster has already, such as CRDs, classes and Clusters; may be repeated")
 	flags.StringArrayVar(&options.vars, "var", nil, "set a variable of the first Sync, as NAME=VALUE; may be repeated")
-	flags.StringVar(&options.instance, "instance-namespace", "", "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")")
+	flags.StringVar(&options.instance, "instance-namespace", "", offlineNamespaceUsage)
 	flags.StringVarP(&options.output, "output", "o", "text", "text, json, yaml, sarif or github")
 	flags.BoolVar(&options.convert, "convert", false, convertUsage)
 	flags.BoolVar(&options.strict, "strict", false, "exit 1 on warnings too")

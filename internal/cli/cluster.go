@@ -35,6 +35,9 @@ func addClusterFlags(command *cobra.Command, namespaceUsage string) *clusterFlag
 	return f
 }
 
+// offlineNamespaceUsage is for the commands that ask no cluster.
+const offlineNamespaceUsage = "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")"
+
 const instanceNamespaceUsage = "the instance's namespace (default: $" + config.NamespaceVariable + ", then as the Sync CRD says, then " + config.DefaultNamespace + ")"
 
 // addInstanceFlags adds the cluster's flags to a command that is about one instance of Croft.

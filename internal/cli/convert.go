@@ -47,7 +47,7 @@ func newConvert() *cobra.Command {
 	flags.Lookup("offline").DefValue, options.tree.offline = "true", true
 	flags.BoolVar(&options.fromCluster, "from-cluster", false, "read the objects from the cluster")
 	flags.BoolVar(&options.asTenant, "as-tenant", false, "convert as a tenant's Sync would, so that nothing gets the platform's rights")
-	flags.StringVar(&options.instance, "instance-namespace", "", "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")")
+	flags.StringVar(&options.instance, "instance-namespace", "", offlineNamespaceUsage)
 	flags.StringVar(&options.argoNamespace, "argocd-namespace", "argocd", "with --from-cluster, where Argo CD's projects are")
 	flags.StringArrayVar(&options.with, "with", nil, "a file of objects that may be referred to, such as sources, projects and ConfigMaps; may be repeated")
 	return command

@@ -18,8 +18,10 @@ func Refers(objects []manifest.Object) bool {
 
 // Digest changes whenever the options do.
 func (o Options) Digest() string {
+	known := manifest.DigestOf(o.Known)
+	o.Known = nil
 	data, _ := json.Marshal(o) // Plain data cannot fail to encode.
-	return manifest.Digest(data)
+	return manifest.Digest(data, []byte(known))
 }
 
 func madeFrom(object manifest.Object) string {

@@ -45,18 +45,10 @@ type definitions struct {
 
 func (c *conversion) take(raw *state.Render) {
 	objects := convert.Definitions(raw.Objects, raw.Namespace)
-	if digest := digestOf(objects); c.definitions == nil || c.definitions.digest != digest {
+	if digest := manifest.DigestOf(objects); c.definitions == nil || c.definitions.digest != digest {
 		c.definitions = &definitions{objects, digest}
 	}
 	c.raw, c.input = raw, ""
-}
-
-func digestOf(objects []manifest.Object) string {
-	parts := make([][]byte, 0, 2*len(objects))
-	for _, object := range objects {
-		parts = append(parts, []byte(object.String()), object.JSON)
-	}
-	return manifest.Digest(parts...)
 }
 
 // resumeConversion takes up the stored render, so that other Syncs keep its definitions while its source is away.
@@ -76,11 +68,7 @@ func (u *run) resumeConversion() {
 
 // convert makes the stored render that of the raw one, with what other Syncs define now.
 func (u *run) convert(ctx context.Context, view source.View) condition.Outcome {
-	neighbours := convert.Neighbourhood{Instance: u.Namespace, LabelsOf: func(name string) map[string]string {
-		namespace := &corev1.Namespace{}
-		_ = u.cached.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy) // One that is still to come has no labels.
-		return namespace.Labels
-	}}
+	neighbours := convert.Neighbourhood{Instance: u.Namespace, LabelsOf: func(name string) map[string]string { return u.cachedNamespace(ctx, name).Labels }}
 	var known []manifest.Object
 	if convert.Refers(u.conversion.raw.Objects) {
 		var outcome condition.Outcome
@@ -169,7 +157,7 @@ func (u *run) convertWith(ctx context.Context, options convert.Options, view sou
 		return condition.Stalled(croftv1.ReasonRenderFailed, "%s (at %s)", condition.Summary(refused), view.Revision())
 	}
 	converted := *raw
-	if converted.Objects = result.Objects(); digestOf(converted.Objects) != digestOf(raw.Objects) {
+	if converted.Objects = result.Objects(); manifest.DigestOf(converted.Objects) != manifest.DigestOf(raw.Objects) {
 		converted.Unconverted = raw.Objects
 	}
 	if stored != nil && stored.Identity == u.user {
@@ -182,7 +170,7 @@ func (u *run) convertWith(ctx context.Context, options convert.Options, view sou
 	u.conversion.missing = report.At(convert.Missing)
 	u.tellNotes(report.At(convert.Note))
 	if stored != nil && stored.Key == raw.Key && stored.Revision == raw.Revision && stored.Identity == raw.Identity &&
-		slices.Equal(stored.Reads, raw.Reads) && digestOf(stored.Objects) == digestOf(converted.Objects) {
+		slices.Equal(stored.Reads, raw.Reads) && manifest.DigestOf(stored.Objects) == manifest.DigestOf(converted.Objects) {
 		return condition.Outcome{}
 	}
 	if err := u.replan(ctx, &converted); err != nil {

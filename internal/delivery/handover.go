@@ -106,8 +106,13 @@ func (r *reconciler) isOurs(ctx context.Context, key string) bool {
 }
 
 func (r *reconciler) handlesNamespaceOf(ctx context.Context, key string) bool {
-	name, namespace := requestFor(key).Namespace, &corev1.Namespace{}
-	_ = r.cached.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy) // One that is still to come has no label.
+	return r.Scope.Handles(r.cachedNamespace(ctx, requestFor(key).Namespace))
+}
+
+// cachedNamespace must not be changed. One that is still to come has only its name.
+func (r *reconciler) cachedNamespace(ctx context.Context, name string) *corev1.Namespace {
+	namespace := &corev1.Namespace{}
+	_ = r.cached.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy)
 	namespace.Name = name
-	return r.Scope.Handles(namespace)
+	return namespace
 }

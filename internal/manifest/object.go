@@ -126,3 +126,12 @@ func Digest(parts ...[]byte) string {
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
+
+// DigestOf identifies a list of objects, with their namespaces.
+func DigestOf(objects []Object) string {
+	parts := make([][]byte, 0, 2*len(objects))
+	for _, object := range objects {
+		parts = append(parts, []byte(object.String()), object.JSON)
+	}
+	return Digest(parts...)
+}

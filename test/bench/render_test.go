@@ -9,13 +9,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	. "github.com/croft-dev/croft/internal/testbed"
+	"github.com/croft-dev/croft/internal/testbed/process"
 	"github.com/croft-dev/croft/internal/testbed/tool"
 )
 
@@ -65,28 +65,6 @@ func runRender(b *testing.B, dir string, objects int, words ...string) {
 	command := exec.Command(words[0], words[1:]...)
 	command.Dir = dir
 	Must(b, Equal("the number of objects", strings.Count(Run(b, command).Want(b, 0).Stdout, "\nkind: "), objects))
-}
-
-// memoryOf is the proportional set size, in KiB, of all the processes of a program. It needs Linux's /proc.
-func memoryOf(program string) int {
-	var command, workers int
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
-		if running, _ := os.Readlink(process + "/exe"); running == program {
-			arguments, _ := os.ReadFile(process + "/cmdline")
-			rollup, _ := os.ReadFile(process + "/smaps_rollup")
-			var size int
-			_, line, _ := strings.Cut(string(rollup), "\nPss:")
-			_, _ = fmt.Sscan(line, &size) // A process that has just ended has none.
-			// Between fork and exec, a worker shows the command's memory as its own.
-			if strings.Contains(string(arguments), "\x00render") {
-				command = max(command, size)
-			} else {
-				workers += size
-			}
-		}
-	}
-	return command + workers
 }
 
 func timed(work func()) time.Duration {
@@ -161,17 +139,18 @@ func BenchmarkRenderFromLargeIndex(b *testing.B) {
 		fmt.Fprint(w, tail)
 	}))
 	dir := Files{"kustomization.yaml": "helmCharts: [{name: web, version: 1.x, repo: '" + url + "'}]"}.Folder(b)
-	var peak atomic.Int64
-	go func() {
-		for ; b.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
-			peak.Store(max(peak.Load(), int64(memoryOf(croft))))
-		}
-	}()
+	peak := 0
 	for b.Loop() {
-		runRender(b, dir, 1, croft, "render", ".")
+		command := exec.Command(croft, "render", ".")
+		command.Dir = dir
+		Must(b, command.Start())
+		meter := process.Watch(command.Process.Pid, 10*time.Millisecond)
+		Must(b, command.Wait())
+		meter.Stop()
+		peak = max(peak, meter.PeakMiB())
 	}
-	if peak.Load() == 0 {
+	if peak == 0 {
 		b.Fatal("no memory was seen in /proc")
 	}
-	b.ReportMetric(float64(peak.Load())/1024, "peak-MiB")
+	b.ReportMetric(float64(peak), "peak-MiB")
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	. "github.com/croft-dev/croft/internal/testbed"
@@ -272,16 +273,15 @@ func TestARenamedSyncRunsNoDeleteHook(t *testing.T) {
 func TestARestartBetweenAnOldSyncAndItsSuccessorLosesNothing(t *testing.T) {
 	old := readyApp(t, Files{"a.yaml": configMaps("a")}, "  deletionPolicy: Delete")
 	kept := old.keeps("a")
-	// Each group has to be discovered and watched before the successor says what it wants.
-	slow := configMaps("a")
-	for range 5 {
-		group := Name("g") + ".example.com"
-		slow += crd(group, "Namespaced") + widget(group+"/v1", "w")
+	// The successor has all these to put back before it takes the object, or says that it wants it.
+	files := Files{"a.yaml": configMap("a", "1", "croft.dev/wave: '1'")}
+	for i := range 200 {
+		files["many.yaml"] += fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, metadata: {name: s%d}}\n", i)
 	}
-	successor := bed.NewSync(t, NewRepo(t, Files{"a.yaml": slow}), Namespace, ".", "  targetNamespace: "+old.namespace)
+	successor := bed.NewSync(t, NewRepo(t, files), Namespace, ".", "  targetNamespace: "+old.namespace)
 	bed.Await(t, successor, croftv1.ReasonContested)
 	bed.StopController(t)
-	Must(t, bed.Client.Delete(t.Context(), old.sync))
+	Must(t, errors.Join(bed.Client.Delete(t.Context(), old.sync), bed.Client.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(old.namespace))))
 	bed.StartController(t)
 	bed.Await(t, successor, ready)
 	Must(t, kept())

@@ -11,11 +11,8 @@ import (
 	"time"
 )
 
-const (
-	sampleInterval = 100 * time.Millisecond
-	// tick is the unit in which Linux reports CPU time.
-	tick = 10 * time.Millisecond
-)
+// tick is the unit in which Linux reports CPU time.
+const tick = 10 * time.Millisecond
 
 // Meter keeps the peak of a process's memory.
 type Meter struct {
@@ -25,7 +22,7 @@ type Meter struct {
 }
 
 // Watch samples until Stop.
-func Watch(pid int) *Meter {
+func Watch(pid int, interval time.Duration) *Meter {
 	m := &Meter{pid: strconv.Itoa(pid), stop: make(chan struct{})}
 	go func() {
 		for {
@@ -35,7 +32,7 @@ func Watch(pid int) *Meter {
 			select {
 			case <-m.stop:
 				return
-			case <-time.After(sampleInterval):
+			case <-time.After(interval):
 			}
 		}
 	}()

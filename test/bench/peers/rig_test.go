@@ -73,7 +73,7 @@ func (r *rig) launch() {
 	r.controller = exec.CommandContext(r.b.Context(), *program, "controller", "--kubeconfig", r.dir+"/kubeconfig", "-n", Namespace,
 		"--allow-loopback", "--metrics-address", r.metrics, "--pprof-address", r.profiles)
 	Must(r.b, r.controller.Start())
-	r.meter = process.Watch(r.controller.Process.Pid)
+	r.meter = process.Watch(r.controller.Process.Pid, 100*time.Millisecond)
 	Eventually(r.b, func() error { _, err := r.scrape(); return err })
 }
 
