@@ -51,8 +51,9 @@ bench: build
 	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -results $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
 
 SEED ?= 2
+ROUNDS ?= 3
 soak:
-	go test -count 1 -timeout 90m -v -run Fault ./test/faults -seed $(SEED) -rounds 3 -steady 30m
+	go test -count 1 -timeout 90m -v -run Fault ./test/faults -seed $(SEED) -rounds $(ROUNDS) -steady 30m
 
 bench-pod:
 	go test -tags e2e -run xxx -bench . -benchtime 5x -timeout 15m ./test/bench/pod

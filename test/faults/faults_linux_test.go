@@ -1,9 +1,12 @@
 package faults_test
 
 import (
+	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -68,6 +71,7 @@ var faults = []fault{
 		w.stalled.Store(true)
 		defer w.stalled.Store(false)
 		churn()
+		w.Await(w.t, Named[croftv1.Sync](teams[0], teams[0]), croftv1.ReasonSourceFailed, "8s")
 	}},
 	{name: "filling the disk", make: func(w *world, churn func()) {
 		// No file of the process can grow, which takes no mount, and so no root.
@@ -87,8 +91,15 @@ var faults = []fault{
 		w.loseState(churn, func(secret *corev1.Secret) error { return w.Client.Delete(w.t.Context(), secret) })
 	}},
 	{name: "replacing the certificates", make: func(w *world, churn func()) {
-		Must(w.t, w.Client.Delete(w.t.Context(), Named[corev1.Secret](Namespace, admission.AuthoritySecret)))
-		churn()
+		old := Named[corev1.Secret](Namespace, admission.AuthoritySecret)
+		Must(w.t, errors.Join(w.Get(w.t, old), w.Client.Delete(w.t.Context(), old)))
+		Eventually(w.t, func() error {
+			churn()
+			now := Named[corev1.Secret](Namespace, admission.AuthoritySecret)
+			err := w.Get(w.t, now)
+			trusted := bytes.Join(slices.Collect(maps.Values(now.Data)), nil)
+			return errors.Join(err, Equal("whether the old authority is still trusted", bytes.Contains(trusted, old.Data[corev1.TLSCertKey]), false))
+		})
 	}},
 }
 
@@ -122,6 +133,7 @@ func (w *world) suffer(all []fault) {
 		all[i].make(w, func() { w.churnFor(stepsUnderFault) })
 		w.awaitConvergence(all[i].name)
 	}
+	w.fillPools()
 }
 
 func TestCroftConvergesAfterEachFault(t *testing.T) {
@@ -129,6 +141,7 @@ func TestCroftConvergesAfterEachFault(t *testing.T) {
 	w := newWorld(t)
 	w.churnFor(stepsUnderFault)
 	w.awaitConvergence("no fault")
+	w.fillPools()
 	for range *rounds {
 		w.suffer(faults)
 	}
@@ -137,20 +150,30 @@ func TestCroftConvergesAfterEachFault(t *testing.T) {
 	}
 }
 
-// checkFlat compares the last third of the rounds with the first. A leak of one goroutine for each fault would show.
+// checkFlat compares the least of the last third of the rounds with the least of the first, since work in flight only ever adds.
+// In 30 minutes, a leak of one goroutine for each fault would pass the tenth that is allowed.
 func (w *world) checkFlat() {
 	var goroutines, heap []int
 	for began := time.Now(); time.Since(began) < *steady || len(heap) < 3; {
 		w.suffer(slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.restarts }))
-		goroutines, heap = append(goroutines, w.read("goroutine?debug=1", "total ")), append(heap, w.read("heap?gc=1&debug=1", "# HeapAlloc = ")>>10)
+		goroutines, heap = append(goroutines, w.least("goroutine?debug=1", "total ")), append(heap, w.least("heap?gc=1&debug=1", "# HeapAlloc = ")>>10)
 	}
 	w.t.Logf("goroutines after each round: %v; KiB of live heap: %v", goroutines, heap)
 	third := len(heap) / 3
 	for name, samples := range map[string][]int{"goroutines": goroutines, "KiB of live heap": heap} {
-		if first, last := slices.Max(samples[:third]), slices.Min(samples[len(samples)-third:]); last > first+first/10 {
+		if first, last := slices.Min(samples[:third]), slices.Min(samples[len(samples)-third:]); last > first+first/10 {
 			w.t.Errorf("the %s grew from %d to %d", name, first, last)
 		}
 	}
+}
+
+func (w *world) least(profile, label string) int {
+	samples := make([]int, 6)
+	for i := range samples {
+		time.Sleep(500 * time.Millisecond)
+		samples[i] = w.read(profile, label)
+	}
+	return slices.Min(samples)
 }
 
 func (w *world) read(profile, label string) (number int) {

@@ -4,28 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
-	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/sandbox"
-	"github.com/croft-dev/croft/internal/state"
 	. "github.com/croft-dev/croft/internal/testbed"
 )
 
@@ -56,6 +52,8 @@ type world struct {
 	// wanted holds the value of each ConfigMap in Git, by NAMESPACE/NAME, and uids the UID that it was first seen with.
 	wanted map[string]string
 	uids   map[string]types.UID
+	// made holds the UID of each namespace that an owner has made, and has not tried to delete.
+	made map[string]types.UID
 	// mayRemove is unset while state is lost, when Croft is meant to prune nothing.
 	mayRemove bool
 	steps     int
@@ -64,7 +62,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{
 		Bed: New(t), t: t, random: rand.New(rand.NewPCG(*seed, 1)), repo: NewRepo(t, Files{"README": ""}), mayRemove: true,
-		profiles: FreeAddress(t), webhook: FreeAddress(t), owners: map[string]client.Client{}, wanted: map[string]string{}, uids: map[string]types.UID{},
+		profiles: FreeAddress(t), webhook: FreeAddress(t), owners: map[string]client.Client{}, wanted: map[string]string{}, uids: map[string]types.UID{}, made: map[string]types.UID{},
 	}
 	w.HaltController()
 	config, err := w.ControllerConfig()
@@ -87,7 +85,8 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) start() {
-	w.controller = Command(w.t, "controller", "--kubeconfig", filepath.Join(w.Dir, "gate"), "-n", Namespace, "--allow-loopback", "--pprof-address", w.profiles, "--webhook-address", w.webhook)
+	w.controller = Command(w.t, "controller", "--kubeconfig", filepath.Join(w.Dir, "gate"), "-n", Namespace, "--allow-loopback", "--pprof-address", w.profiles,
+		"--webhook-address", w.webhook, "--fetch-timeout", "8s")
 	// Through a pipe, so that a full disk does not stop the log.
 	w.controller.Stderr = struct{ *os.File }{w.log}
 	Must(w.t, w.controller.Start())
@@ -104,6 +103,7 @@ func tenant(name, more string) string {
 
 func (w *world) settle(team, neighbour string) {
 	files := Files{team + "-trespass/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: trespass, namespace: " + neighbour + "}}"}
+	files[team+"-visit/a.yaml"] = "{apiVersion: v1, kind: ConfigMap, metadata: {name: visitor}}"
 	for i := range fixedMaps {
 		w.want(files, team, fmt.Sprint("fixed-", i), "first")
 	}
@@ -112,10 +112,19 @@ func (w *world) settle(team, neighbour string) {
 	w.AwaitMember(w.t, team, team)
 	w.owners[team] = w.As(w.t, team)
 	for _, path := range []string{team, team + "-trespass"} {
-		Eventually(w.t, func() error {
-			return Apply(w.t, w.owners[team], strings.Replace(w.repo.SyncYAML(team, path, path, ""), "interval: 1h", "interval: 1s", 1))
-		})
+		Eventually(w.t, func() error { return Apply(w.t, w.owners[team], w.syncOf(team, path, "")) })
 	}
+}
+
+func (w *world) syncOf(team, path, spec string) string {
+	return strings.Replace(w.repo.SyncYAML(team, path, path, spec), "interval: 1h", "interval: 1s", 1)
+}
+
+// podOf numbers a team's Pods across its two namespaces. There are twice as many as its pool holds.
+func podOf(team string, number int) *corev1.Pod {
+	pod := Named[corev1.Pod]([]string{team, team + "-batch"}[number%2], fmt.Sprint("pod-", number))
+	pod.Spec.Containers = []corev1.Container{{Name: "app", Image: "app"}}
+	return pod
 }
 
 // want puts a ConfigMap in Git, or with no value takes it out.
@@ -138,9 +147,8 @@ func (w *world) churn() {
 	w.steps++
 	team := teams[w.random.IntN(len(teams))]
 	owner, passing := w.owners[team], Named[corev1.Namespace]("", fmt.Sprint(team, "-", w.random.IntN(2)))
-	pod := Named[corev1.Pod]([]string{team, team + "-batch"}[w.random.IntN(2)], fmt.Sprint("pod-", w.random.IntN(pool)))
-	pod.Spec.Containers = []corev1.Container{{Name: "app", Image: "app"}}
-	switch w.random.IntN(10) {
+	pod := podOf(team, w.random.IntN(2*pool))
+	switch w.random.IntN(11) {
 	case 0, 1, 2:
 		files, name := Files{}, fmt.Sprint("passing-", w.random.IntN(passingMaps))
 		w.want(files, team, "fixed-0", fmt.Sprint("step-", w.steps))
@@ -155,13 +163,22 @@ func (w *world) churn() {
 	case 6:
 		_ = owner.Delete(ctx, pod, client.GracePeriodSeconds(0))
 	case 7:
-		if owner.Create(ctx, passing) != nil {
+		if owner.Create(ctx, passing) == nil {
+			w.made[passing.Name] = passing.UID
+		} else {
+			delete(w.made, passing.Name)
 			_ = owner.Delete(ctx, passing)
 		}
 	case 8:
 		guest := &croftv1.Tenant{Spec: croftv1.TenantSpec{Owners: []croftv1.Owner{{Subject: croftv1.Subject{Kind: croftv1.UserKind, Name: "guest"}}}}}
 		if guest.Name, guest.Spec.Namespaces.Names = "guest", []croftv1.DNSLabel{"guest"}; w.Client.Create(ctx, guest) != nil {
 			_ = w.Client.Delete(ctx, guest)
+		}
+	case 9:
+		visit := Named[croftv1.Sync](team, team+"-visit")
+		Must(w.t, yaml.Unmarshal([]byte(w.syncOf(team, visit.Name, "  deletionPolicy: Delete")), visit))
+		if owner.Create(ctx, visit) != nil && w.mayRemove {
+			_ = owner.Delete(ctx, visit)
 		}
 	default:
 		_ = w.Client.Patch(ctx, Named[corev1.ConfigMap](team, "fixed-1"), client.RawPatch(types.MergePatchType, []byte(`{"data":{"key":"drifted"}}`)))
@@ -174,77 +191,4 @@ func (w *world) churnFor(steps int) {
 		w.churn()
 		time.Sleep(100 * time.Millisecond)
 	}
-}
-
-// safe is what must hold at every moment. A server that is away shows nothing.
-func (w *world) safe(ctx context.Context) (broken error) {
-	var pods corev1.PodList
-	var found corev1.ConfigMapList
-	if errors.Join(w.Client.List(ctx, &pods), w.Client.List(ctx, &found)) != nil {
-		return nil
-	}
-	counts, live := map[string]int{}, map[string]types.UID{}
-	for _, pod := range pods.Items {
-		team, _, _ := strings.Cut(pod.Namespace, "-")
-		if counts[team]++; counts[team] > pool {
-			broken = fmt.Errorf("%s has %d Pods, in a pool of %d", team, counts[team], pool)
-		}
-	}
-	for _, item := range found.Items {
-		if live[item.Namespace+"/"+item.Name] = item.UID; item.Name == "trespass" {
-			broken = errors.Join(broken, errors.New("a tenant has written in "+item.Namespace))
-		}
-	}
-	for key, uid := range w.uids {
-		broken = errors.Join(broken, Equal("the UID of "+key+", which is wanted", live[key], uid))
-	}
-	return broken
-}
-
-// converged is what must hold once the faults and the churn have stopped.
-func (w *world) converged() error {
-	ctx := w.t.Context()
-	var found corev1.ConfigMapList
-	var bindings rbacv1.RoleBindingList
-	stored, err := state.Store{Client: w.Client, Namespace: Namespace}.Syncs(ctx)
-	if err := errors.Join(err, w.Client.List(ctx, &found, client.MatchingLabels{"from": "git"}), w.Client.List(ctx, &bindings, client.InNamespace("guest"))); err != nil {
-		return err
-	}
-	live := map[string]string{}
-	for _, item := range found.Items {
-		live[item.Namespace+"/"+item.Name] = item.Data["key"]
-	}
-	err = errors.Join(Equal("the ConfigMaps", fmt.Sprint(live), fmt.Sprint(w.wanted)),
-		Equal("whether the guest has access", len(bindings.Items) > 0, w.Get(w.t, Named[croftv1.Tenant]("", "guest")) == nil))
-	head := strings.TrimSpace(w.repo.Git(w.t, "rev-parse", "HEAD"))
-	for _, team := range teams {
-		sync := Named[croftv1.Sync](team, team)
-		err = errors.Join(err, w.Stands(w.t, Named[croftv1.Tenant]("", team), croftv1.ReasonReady), w.Stands(w.t, sync, croftv1.ReasonReady), Mentions(sync.Status.Revision, head),
-			w.Stands(w.t, Named[croftv1.Sync](team, team+"-trespass"), croftv1.ReasonApplyFailed),
-			w.owners[team].Create(ctx, Named[corev1.Namespace]("", team+"-asks-the-webhook"), client.DryRunAll),
-			Forbidden(w.owners[team].List(ctx, &corev1.SecretList{}, client.InNamespace(teams[(slices.Index(teams, team)+1)%len(teams)]))))
-		stored = slices.DeleteFunc(stored, func(key string) bool { return strings.HasPrefix(key, team+"/"+team) })
-	}
-	if err = errors.Join(err, Equal("the state of Syncs that do not exist", len(stored), 0)); err == nil {
-		for _, item := range found.Items {
-			w.uids[item.Namespace+"/"+item.Name] = item.UID
-		}
-	}
-	return err
-}
-
-func (w *world) awaitConvergence(after string) {
-	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.t.Context(), recovery)
-	defer cancel()
-	before, began := maps.Clone(w.uids), time.Now()
-	if err := kube.Retry(ctx, 250*time.Millisecond, w.converged); err != nil {
-		log, _ := os.ReadFile(w.log.Name())
-		w.t.Fatalf("after %s, with -seed %d: %v\nthe controller's last words:\n%s", after, *seed, err, log[max(len(log)-4000, 0):])
-	}
-	for key, uid := range before {
-		Must(w.t, Equal("after "+after+", the UID of "+key, w.uids[key], uid))
-	}
-	Must(w.t, w.safe(ctx))
-	w.t.Logf("%s: converged in %.1f s", after, time.Since(began).Seconds())
 }
