@@ -2,8 +2,6 @@ package check
 
 import (
 	"bytes"
-	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,7 +22,7 @@ func lineOf(files source.View, origin manifest.Origin, field, message string) in
 		object = firstNode(&document, func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Line >= origin.Line })
 	}
 	if field != "" {
-		return lineOfField(object, strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }))
+		return manifest.LineOf(object, strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }))
 	}
 	last := message[strings.LastIndex(message, " ")+1:]
 	if value := firstNode(object, func(node *yaml.Node) bool {
@@ -45,24 +43,4 @@ func firstNode(node *yaml.Node, wanted func(*yaml.Node) bool) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-// lineOfField follows a path as far as the file has it.
-func lineOfField(node *yaml.Node, path []string) int {
-	line := node.Line
-	for _, segment := range path {
-		index, err := strconv.Atoi(segment)
-		if node.Kind == yaml.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
-			node = node.Content[index]
-			line = node.Line
-			continue
-		}
-		pairs := slices.Collect(slices.Chunk(node.Content, 2))
-		index = slices.IndexFunc(pairs, func(pair []*yaml.Node) bool { return pair[0].Value == segment })
-		if node.Kind != yaml.MappingNode || index < 0 {
-			break
-		}
-		line, node = pairs[index][0].Line, pairs[index][1]
-	}
-	return line
 }

@@ -91,7 +91,7 @@ func (r Report) Located(read func(file string) ([]byte, error)) Report {
 		for _, root := range parsed[file] {
 			for _, object := range append(manifest.Field(root, "items").Content, root) {
 				if object.Line == finding.Origin.Line {
-					located[i].Origin.Line = lineOf(object, finding.Path)
+					located[i].Origin.Line = manifest.LineOf(object, finding.Path)
 				}
 			}
 		}
@@ -106,19 +106,4 @@ func (r Report) Sorted() Report {
 		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), cmp.Compare(a.Origin.Line, b.Origin.Line), cmp.Compare(a.String(), b.String()))
 	})
 	return slices.CompactFunc(sorted, func(a, b Finding) bool { return a.String() == b.String() })
-}
-
-func lineOf(node *yaml.Node, path []string) int {
-	line := node.Line
-	for _, step := range path {
-		next := manifest.Field(node, step)
-		if index, err := strconv.Atoi(step); err == nil && node.Kind == yaml.SequenceNode && index < len(node.Content) {
-			next = node.Content[index]
-			line = next.Line
-		} else if at := slices.Index(node.Content, next); at > 0 {
-			line = node.Content[at-1].Line
-		}
-		node = next
-	}
-	return line
 }

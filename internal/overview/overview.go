@@ -11,6 +11,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
+	"github.com/croft-dev/croft/internal/syncset"
 )
 
 // Overview is Croft's objects in a cluster.
@@ -67,7 +68,7 @@ func (o Overview) Print(out io.Writer) error {
 	for _, node := range o.Tree() {
 		sync := node.Sync
 		outcome := condition.Read(sync.Status.Conditions, sync.Generation)
-		name := keyOf(sync)
+		name := syncset.Key(sync)
 		if sync.Spec.Cluster != "" {
 			name += " on " + string(sync.Spec.Cluster)
 		}

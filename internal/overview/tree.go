@@ -24,8 +24,8 @@ func (o Overview) Tree() []Node {
 	listed, children := map[string]bool{}, map[string][]*croftv1.Sync{}
 	for i := range syncs {
 		sync := &syncs[i]
-		listed[keyOf(sync)] = true
-		if sync.Status.Parent != keyOf(sync) {
+		listed[syncset.Key(sync)] = true
+		if sync.Status.Parent != syncset.Key(sync) {
 			children[sync.Status.Parent] = append(children[sync.Status.Parent], sync)
 		}
 	}
@@ -37,7 +37,7 @@ func (o Overview) Tree() []Node {
 			return
 		}
 		placed[node.Sync], nodes = true, append(nodes, node)
-		own := children[keyOf(node.Sync)]
+		own := children[syncset.Key(node.Sync)]
 		for i, child := range own {
 			if i == len(own)-1 {
 				place(Node{child, node.Depth + 1, indent + "└─ "}, indent+"   ")
@@ -47,7 +47,7 @@ func (o Overview) Tree() []Node {
 		}
 	}
 	for i := range syncs {
-		if sync := &syncs[i]; !listed[sync.Status.Parent] || sync.Status.Parent == keyOf(sync) {
+		if sync := &syncs[i]; !listed[sync.Status.Parent] || sync.Status.Parent == syncset.Key(sync) {
 			place(Node{Sync: sync}, "")
 		}
 	}
@@ -57,5 +57,3 @@ func (o Overview) Tree() []Node {
 	}
 	return nodes
 }
-
-func keyOf(sync *croftv1.Sync) string { return sync.Namespace + "/" + sync.Name }

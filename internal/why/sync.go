@@ -33,7 +33,7 @@ func (a Asker) Sync(ctx context.Context, key string) (Answer, error) {
 	chain := &chain{Asker: a, Overview: seen, children: map[string][]string{}, visited: map[string]bool{}}
 	for _, node := range seen.Tree() {
 		if !condition.Read(node.Sync.Status.Conditions, node.Sync.Generation).OK() {
-			chain.children[node.Sync.Status.Parent] = append(chain.children[node.Sync.Status.Parent], keyOf(node.Sync))
+			chain.children[node.Sync.Status.Parent] = append(chain.children[node.Sync.Status.Parent], syncset.Key(node.Sync))
 		}
 	}
 	answer := chain.follow(ctx, sync)
@@ -42,8 +42,6 @@ func (a Asker) Sync(ctx context.Context, key string) (Answer, error) {
 	}
 	return answer, a.addProvenance(ctx, &answer, syncset.Real(sync).(client.Object))
 }
-
-func keyOf(sync *croftv1.Sync) string { return sync.Namespace + "/" + sync.Name }
 
 func title(key string) string {
 	if strings.Contains(key, "/"+syncset.Prefix) {
@@ -70,7 +68,7 @@ type chain struct {
 var mentioned = regexp.MustCompile(`Sync(Set)? ([a-z0-9-]+)/((?:syncset:)?[a-z0-9.-]*[a-z0-9])`)
 
 func (c *chain) follow(ctx context.Context, sync *croftv1.Sync) Answer {
-	key, outcome := keyOf(sync), condition.Read(sync.Status.Conditions, sync.Generation)
+	key, outcome := syncset.Key(sync), condition.Read(sync.Status.Conditions, sync.Generation)
 	answer := standing(title(key), outcome)
 	if c.visited[key] = true; outcome.OK() {
 		return answer
@@ -119,7 +117,7 @@ func (c *chain) lead(ctx context.Context, key string) []Answer {
 }
 
 func fixFor(sync *croftv1.Sync, outcome condition.Outcome) string {
-	key := keyOf(sync)
+	key := syncset.Key(sync)
 	switch outcome.Reason {
 	case croftv1.ReasonSuspended:
 		return "croft resume " + key
