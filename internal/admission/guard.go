@@ -9,11 +9,8 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,8 +22,6 @@ import (
 const (
 	guardName = "croft-namespace-guard"
 	probeUser = "croft:guard-probe"
-	// webhookOwner is an object of the chart. It owns the webhook configurations, so that they go with an uninstall.
-	webhookOwner = "croft:controller:tenancy"
 	// loadTime outlasts the one-second tick on which API servers load a changed policy.
 	loadTime = 2 * time.Second
 )
@@ -50,7 +45,7 @@ type guardVersion struct {
 }
 
 func (w *guardWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	wait, err := w.server.certificates.rotate(ctx, func() error { return w.register(ctx) })
+	wait, err := w.server.certificates.rotate(ctx, func() error { return w.server.register(ctx, w.cached) })
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("registering the webhooks: %w", err)
 	}
@@ -103,28 +98,7 @@ func (w *guardWatcher) refuses(ctx context.Context) (bool, error) {
 	return false, err
 }
 
-func (w *guardWatcher) register(ctx context.Context) error {
-	owner := &rbacv1.ClusterRole{}
-	if err := w.cached.Get(ctx, client.ObjectKey{Name: webhookOwner}, owner); err != nil {
-		return err
-	}
-	mutating, validating := w.server.configurations(metav1.ObjectMeta{Name: configurationName, OwnerReferences: []metav1.OwnerReference{ownerReference(owner)}})
-	for _, configuration := range []client.Object{mutating, validating} {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configuration)
-		if err != nil {
-			return err
-		}
-		content := &unstructured.Unstructured{Object: fields}
-		content.SetAPIVersion(ownerReference(configuration).APIVersion)
-		content.SetKind(ownerReference(configuration).Kind)
-		if err := kube.Apply(ctx, w.cached, content, "croft"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func ownerReference(object client.Object) metav1.OwnerReference {
-	kinds, _, _ := kube.Scheme.ObjectKinds(object) // Every kind in this file is built in.
+	kinds, _, _ := kube.Scheme.ObjectKinds(object) // Every kind that is passed is built in.
 	return metav1.OwnerReference{APIVersion: kinds[0].GroupVersion().String(), Kind: kinds[0].Kind, Name: object.GetName(), UID: object.GetUID()}
 }
