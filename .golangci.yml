@@ -26,6 +26,11 @@ linters:
           files: ["**/internal/render/**", "**/internal/plan/**", "**/internal/convert/**", "!$test"]
           deny:
           - {pkg: sigs.k8s.io/controller-runtime, desc: this package knows no cluster}
+          - {pkg: k8s.io/client-go/rest, desc: this package knows no cluster}
+          - {pkg: k8s.io/client-go/dynamic, desc: this package knows no cluster}
+          - {pkg: k8s.io/client-go/kubernetes, desc: this package knows no cluster}
+          - {pkg: k8s.io/client-go/discovery, desc: this package knows no cluster}
+          - {pkg: github.com/croft-dev/croft/internal/kube, desc: this package knows no cluster}
           - {pkg: github.com/croft-dev/croft/internal/apply, desc: data flows from source to render to plan to apply}
         tenancy:
           files: ["**/internal/tenancy/**"]
