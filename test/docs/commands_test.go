@@ -102,6 +102,7 @@ func TestTheProseNamesCommandsAndFlagsThatExist(t *testing.T) {
 	}
 }
 
+// TestTheGuidesWorkOnACluster runs the other commands.
 // The examples are copied, as a newcomer would have them, and so that a command can write beside them.
 func TestCommandsThatNeedNoClusterRun(t *testing.T) {
 	checkout := t.TempDir()
