@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
@@ -20,10 +19,6 @@ func (u *run) noteRefresh(ctx context.Context, refreshed condition.Outcome) {
 	}
 	news.cluster, news.clusterName = string(u.sync.Spec.Cluster), u.clusterName()
 	news.parent, news.origin, news.still = u.parent, u.originKey(ctx), refreshed.Reason == croftv1.ReasonSourceFailed
-	if u.offered != "" && u.offered != u.siblings.offered.revision {
-		u.siblings.offered = sighting{u.offered, time.Now()}
-		clear(u.lookedFor)
-	}
 	if u.undecided {
 		return
 	}
@@ -36,6 +31,14 @@ func (u *run) noteRefresh(ctx context.Context, refreshed condition.Outcome) {
 	if u.requestAnswered = u.asked(); u.requestAnswered {
 		u.sync.Status.LastHandledRequest = u.sync.Annotations[croftv1.RequestedAtAnnotation]
 		u.state.Hooks.Retry()
+	}
+}
+
+// noteOffer takes in the source's latest revision.
+func (u *run) noteOffer(view source.View) {
+	if u.offered = view.Revision(); u.offered != u.siblings.offered.revision {
+		u.siblings.offered = sighting{u.offered, view.Fetched()}
+		clear(u.lookedFor)
 	}
 }
 
@@ -80,7 +83,7 @@ func (u *run) unappliedChildren() (keys []string) {
 		return nil
 	}
 	for key := range u.candidate.selections {
-		if step := u.candidate.Step(refOfSync(key)); u.state.Inventory[step.Ref].Digest != step.Digest {
+		if step := u.candidate.Step(refOfSync(key)); step != nil && u.state.Inventory[step.Ref].Digest != step.Digest {
 			keys = append(keys, key)
 		}
 	}

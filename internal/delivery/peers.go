@@ -21,15 +21,15 @@ type peers struct {
 // Yields leaves an object to a Sync that still wants it. The platform takes back what was its own,
 // since whoever may edit an object may also claim it.
 func (p peers) Yields(holder string, ref manifest.Ref, heldBefore bool) bool {
-	published := p.registry.watch(p.key, holder)
-	if heldBefore && p.isPlatform() && requestFor(holder).Namespace != p.Namespace {
+	published, stays := p.registry.watch(p.key, holder), !p.isDropped(p.ctx, p.key)
+	if stays && heldBefore && p.isPlatform() && requestFor(holder).Namespace != p.Namespace {
 		return false
 	}
 	if other := p.otherSync(p.ctx, holder); other == nil || other.DeletionTimestamp != nil || other.Spec.Cluster != p.sync.Spec.Cluster {
 		return false
 	}
 	// A parent that waited for a child's objects would never get as far as pruning the child.
-	if p.isDropped(p.ctx, holder) && !p.isDropped(p.ctx, p.key) {
+	if stays && p.isDropped(p.ctx, holder) {
 		return false
 	}
 	return published == nil || published.plan == nil || published.plan.Holds(ref)

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"time"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/condition"
@@ -58,6 +59,7 @@ func (u *run) begin(ctx context.Context) condition.Outcome {
 	if err := u.state.Begin(u.state.Render, occasion, 0); err != nil {
 		return condition.Failing(croftv1.ReasonStateFailed, "%v", err)
 	}
-	u.active, u.state.RolledBackFrom = u.candidate, ""
+	// What this release drops gets a grace of its own.
+	u.active, u.state.RolledBackFrom, u.siblings.began = u.candidate, "", time.Time{}
 	return condition.Outcome{}
 }

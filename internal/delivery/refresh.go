@@ -40,7 +40,7 @@ type failedRender struct {
 func (u *run) refresh(ctx context.Context) condition.Outcome {
 	view, located := u.locate(ctx)
 	if located.OK() {
-		u.offered = view.Revision()
+		u.noteOffer(view)
 	}
 	// These are read even while the source is away, so that they stay watched.
 	request, requested := u.renderRequest(ctx)

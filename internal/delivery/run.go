@@ -70,8 +70,8 @@ func (u *run) perform(ctx context.Context) condition.Outcome {
 	}
 	if u.sync.Spec.Suspend {
 		u.feeds.Leave(u.key)
-		// Its descendants take their origin from it.
-		u.news.origin = cmp.Or(u.news.origin, u.originKey(ctx))
+		// After a restart too, those that wait for its descendants go by its identity and origin.
+		u.news.user, u.news.origin = cmp.Or(u.news.user, u.user), cmp.Or(u.news.origin, u.originKey(ctx))
 		return u.standBy(condition.Paused(croftv1.ReasonSuspended, "suspended: nothing is applied, pruned or repaired"))
 	}
 	if u.member != nil && u.member.Spec.Drain {

@@ -40,7 +40,8 @@ func (u *run) stamp(ctx context.Context) condition.Outcome {
 		u.feeds.Leave(u.key)
 		u.asOf = u.notBefore()
 	} else if view, located := u.locate(ctx); located.OK() {
-		world.View, u.offered = &view, view.Revision()
+		world.View = &view
+		u.noteOffer(view)
 	} else {
 		return located
 	}

@@ -13,7 +13,7 @@ import (
 // strangerGrace bounds the wait for a Sync of another identity, so that no tenant can keep the platform from pruning.
 const strangerGrace = 30 * time.Second
 
-// sighting is a revision, and when a Sync came upon it.
+// sighting is a revision, and when it was fetched, by which revisions are put in order.
 type sighting struct {
 	revision string
 	at       time.Time

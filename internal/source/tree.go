@@ -39,9 +39,10 @@ type Tree struct {
 	// Revision reads like main@sha1:COMMIT.
 	Revision string
 
-	nodes  map[string]*node
-	blobs  *os.File
-	limits Limits
+	nodes   map[string]*node
+	blobs   *os.File
+	limits  Limits
+	fetched time.Time
 	// stamp is the cheap sign by which a fetcher sees that nothing has changed.
 	stamp string
 }
@@ -132,6 +133,6 @@ func (b *Builder) Finish(revision string) *Tree {
 	for _, entry := range b.tree.nodes {
 		slices.Sort(entry.children)
 	}
-	b.tree.Revision = revision
+	b.tree.Revision, b.tree.fetched = revision, time.Now()
 	return b.tree
 }

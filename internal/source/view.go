@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 const maxLinks = 40
@@ -27,6 +28,9 @@ func (t *Tree) View() View { return View{tree: t} }
 
 // Revision is the revision of the tree.
 func (v View) Revision() string { return v.tree.Revision }
+
+// Fetched is when the tree was made.
+func (v View) Fetched() time.Time { return v.tree.fetched }
 
 // Equal reports whether two views show the same part of the same tree.
 func (v View) Equal(other View) bool {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
+	"github.com/croft-dev/croft/internal/syncset"
 	. "github.com/croft-dev/croft/internal/testbed"
 )
 
@@ -123,6 +124,27 @@ func TestAChildThatWasLeftBehindHoldsUpNoPrune(t *testing.T) {
 	bed.Await(t, Named[croftv1.Sync](Namespace, left), croftv1.ReasonWaiting, "does not hold this Sync")
 	a.await(ready, a.push(Files{"stays/b.yaml": Removed}))
 	Must(t, errors.Join(a.lacks("b")(), a.holds("c", "1")()))
+}
+
+func TestAChildNamedLikeASyncSetIsRefused(t *testing.T) {
+	t.Parallel()
+	newApp(t, Files{"a.yaml": child(Namespace, `"`+syncset.Prefix+`x"`, "x", "")}, "").await(croftv1.ReasonApplyFailed, "Invalid value")
+}
+
+func TestAChildThatWaitsToBePrunedDoesNotFightItsSuccessor(t *testing.T) {
+	t.Parallel()
+	f := newFamily(t)
+	_, prod := bed.NewTenant(t, "")
+	f.namespace = prod
+	f.start(Files{"root/a.yaml": configMaps("a"), "root/data.yaml": claim("data"), "root/shop.yaml": f.child("shop", ""), "shop/all.yaml": configMaps("s")})
+	f.push(Files{"root/data.yaml": Removed, "root/shop.yaml": child(prod, "shop", "shop", "")})
+	f.await(held)
+	f.of("shop").await(croftv1.ReasonWaiting, "does not hold this Sync")
+	bed.Await(t, Named[croftv1.Sync](prod, "shop"), ready)
+	Consistently(t, func() error {
+		live := f.configMap("s")
+		return errors.Join(bed.Get(t, live), Equal("the holder", live.Annotations[croftv1.SyncAnnotation], prod+"/shop"))
+	})
 }
 
 func TestSiblingsThatAreBehindAreAskedToFetchOnce(t *testing.T) {
