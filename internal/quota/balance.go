@@ -46,14 +46,16 @@ type trend struct {
 // Report is the state of a tenant's pools.
 type Report struct {
 	Status []croftv1.QuotaStatus
-	// Claims are the tenant's that have not ended.
-	Claims []croftv1.QuotaClaim
 	// Claimed is set if claims were written to the tenant, which is then out of date.
 	Claimed bool
 	// Unsettled names a pool whose allowances are not yet in order, if there is one.
 	Unsettled croftv1.DNSLabel
 	// RetryIn is when to look again, if no watch will say.
 	RetryIn time.Duration
+
+	cached []corev1.ResourceQuota
+	// books is nil unless they were read.
+	books *books
 }
 
 // Forget drops what is remembered of a tenant.
@@ -61,9 +63,9 @@ func (b *Balancer) Forget(tenant string) { b.histories.Delete(tenant) }
 
 // Balance takes a tenant, its member namespaces and its ResourceQuotas, from a cache. Calls for one tenant must not overlap.
 func (b *Balancer) Balance(ctx context.Context, tenant *croftv1.Tenant, members []string, quotas []corev1.ResourceQuota) (Report, error) {
-	report := Report{Claims: openClaims(tenant.Status.QuotaClaims, quotas)}
+	report := Report{cached: quotas}
 	trends, still := b.observe(tenant, quotas)
-	urgent, wanted := false, len(report.Claims) > 0
+	urgent, wanted := false, slices.ContainsFunc(tenant.Status.QuotaClaims, func(claim croftv1.QuotaClaim) bool { return !report.Ended(claim) })
 	for _, spec := range tenant.Spec.Quotas {
 		pool := poolOf(spec, quotas, nil)
 		report.Status = append(report.Status, pool.status())
@@ -148,10 +150,8 @@ func (b *Balancer) settle(ctx context.Context, tenant string, members []string, 
 	if err != nil {
 		return err
 	}
-	// The claim on a ResourceQuota that is gone ends only by a live read.
-	report.Claims = slices.DeleteFunc(report.Claims, books.hasEnded)
 	read := books.tenant.ResourceVersion
-	defer func() { report.Claimed = books.tenant.ResourceVersion != read }()
+	defer func() { report.books, report.Claimed = books, books.tenant.ResourceVersion != read }()
 	for _, spec := range books.tenant.Spec.Quotas {
 		pool := books.pool(spec)
 		if counted := pool.uncounted(members) == ""; pool.overcommitted() || counted && pool.cramped() {

@@ -75,12 +75,10 @@ func (b *books) record(ctx context.Context, writer client.Client, claims ...crof
 	return writer.Status().Update(ctx, b.tenant)
 }
 
-// openClaims leaves out the claims that a cache shows to have ended. Resource versions only rise, so no later read disagrees.
-func openClaims(claims []croftv1.QuotaClaim, cached []corev1.ResourceQuota) []croftv1.QuotaClaim {
-	return slices.DeleteFunc(slices.Clone(claims), func(claim croftv1.QuotaClaim) bool {
-		return slices.ContainsFunc(cached, func(quota corev1.ResourceQuota) bool {
-			order, err := resourceversion.CompareResourceVersion(quota.ResourceVersion, claim.ResourceVersion)
-			return quota.Namespace == claim.Namespace && quota.Name == claim.Name && err == nil && order > 0
-		})
+// Ended reports whether the cache or a live read has shown a claim to be over. Resource versions only rise, so no later read disagrees.
+func (r Report) Ended(claim croftv1.QuotaClaim) bool {
+	return r.books != nil && r.books.hasEnded(claim) || slices.ContainsFunc(r.cached, func(quota corev1.ResourceQuota) bool {
+		order, err := resourceversion.CompareResourceVersion(quota.ResourceVersion, claim.ResourceVersion)
+		return quota.Namespace == claim.Namespace && quota.Name == claim.Name && err == nil && order > 0
 	})
 }

@@ -114,7 +114,6 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) provide(ctx context.Context, tenant *croftv1.Tenant, terms terms, guard GuardState) (progress, error) {
 	pending, unavailable, createErr := r.createNamed(ctx, tenant)
 	done, joinErr := r.joinAll(ctx, tenant, terms)
-	done.pools.Claims = tenant.Status.QuotaClaims
 	done.pending, done.unavailable = append(done.pending, pending...), append(done.unavailable, unavailable...)
 	kept, err := r.keeper.existing(ctx, tenant.Name)
 	if err != nil {
@@ -247,7 +246,12 @@ func (r *reconciler) writeStatus(ctx context.Context, tenant *croftv1.Tenant, do
 	before := status.DeepCopy()
 	status.ObservedGeneration = tenant.Generation
 	status.Namespaces, status.NamespaceCount = done.members, int32(len(done.members))
-	status.Quotas, status.QuotaClaims = done.pools.Status, done.pools.Claims
+	status.Quotas = done.pools.Status
+	status.QuotaClaims = slices.DeleteFunc(status.QuotaClaims, func(claim croftv1.QuotaClaim) bool {
+		// Until a namespace is listed, its claim tells a replica with a stale cache that it holds a part of the pool.
+		joining := slices.Contains(done.fenced, claim.Namespace) && !slices.Contains(done.members, claim.Namespace)
+		return !joining && done.pools.Ended(claim)
+	})
 	status.Reservations = slices.DeleteFunc(status.Reservations, func(held croftv1.Reservation) bool {
 		return expired(held) || slices.Contains(done.members, held.Name)
 	})

@@ -56,9 +56,16 @@ func CacheRules() map[client.Object]cache.ByObject {
 		&corev1.ResourceQuota{}:       {Label: ours},
 		&networkingv1.NetworkPolicy{}: {Label: ours},
 		&rbacv1.ClusterRole{}:         {Transform: dropForeignRules},
-		// A namespace's managedFields say when it was labelled, and what Croft has put on it.
-		&corev1.Namespace{}: {Transform: func(object any) (any, error) { return object, nil }},
+		&corev1.Namespace{}:           {Transform: trimUnmanaged},
 	}
+}
+
+// trimUnmanaged keeps managedFields only on a tenant's namespaces, where they say when it was labelled, and what Croft has put on it.
+func trimUnmanaged(object any) (any, error) {
+	if namespace, ok := object.(*corev1.Namespace); ok && namespace.Labels[croftv1.TenantLabel] == "" && namespace.Annotations[croftv1.MemberOfAnnotation] == "" {
+		namespace.ManagedFields = nil
+	}
+	return object, nil
 }
 
 // dropForeignRules leaves of other ClusterRoles only the fact that they exist.

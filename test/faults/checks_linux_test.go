@@ -132,17 +132,38 @@ func (w *world) furnished() (err error) {
 // fillPools shows that no fault has lost a part of a pool, and leaves each full for the next to try.
 func (w *world) fillPools() {
 	for _, team := range teams {
+		// A delete has Kubernetes count anew. A create that failed just before Croft was killed would stay charged for five minutes.
+		for number := range 2 * pool {
+			Must(w.t, client.IgnoreNotFound(w.owners[team].Delete(w.t.Context(), podOf(team, number), client.GracePeriodSeconds(0))))
+		}
 		Eventually(w.t, func() error {
 			running, refusal := 0, errors.New("none was refused")
 			for number := range 2 * pool {
-				if err := client.IgnoreAlreadyExists(w.owners[team].Create(w.t.Context(), podOf(team, number))); err != nil {
+				// Kubernetes would charge the quota for creating one that exists.
+				err := w.Get(w.t, podOf(team, number))
+				if err != nil {
+					err = w.owners[team].Create(w.t.Context(), podOf(team, number))
+				}
+				if err == nil {
+					running++
+				} else {
 					refusal = err
 				}
-				if w.Get(w.t, podOf(team, number)) == nil {
-					running++
-				}
 			}
-			return errors.Join(Equal("the Pods of "+team, running, pool), Forbidden(refusal, "exceeded quota"))
+			if running != pool {
+				return fmt.Errorf("%s runs %d Pods in a pool of %d: %w\n%s", team, running, pool, refusal, w.books(team))
+			}
+			return Forbidden(refusal, "exceeded quota")
 		})
 	}
+}
+
+// books describes a team's claims and quotas, for a failure's message.
+func (w *world) books(team string) string {
+	tenant, quotas := Named[croftv1.Tenant]("", team), &corev1.ResourceQuotaList{}
+	text := fmt.Sprintln(errors.Join(w.Get(w.t, tenant), w.Client.List(w.t.Context(), quotas, client.MatchingLabels{croftv1.ManagedForLabel: team})), tenant.Status.QuotaClaims)
+	for _, quota := range quotas.Items {
+		text += fmt.Sprintln(quota.Namespace, quota.ResourceVersion, "uses", quota.Status.Used.Pods(), "of", quota.Status.Hard.Pods(), quota.Annotations)
+	}
+	return text
 }

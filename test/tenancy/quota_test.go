@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -56,11 +57,15 @@ func TestSerialCreatesReachExactlyThePoolInAnyOrder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			oil, namespaces := pooled(t, tenPods)
-			for _, i := range order {
-				Must(t, oil.owner.Create(t.Context(), newPod(namespaces[i%3])))
+			// On a busy machine the API server may give up on a quota whose allowance is being moved.
+			create := func(as client.Client, namespace string) error {
+				return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return as.Create(t.Context(), newPod(namespace)) })
 			}
-			Must(t, Forbidden(oil.owner.Create(t.Context(), newPod(namespaces[2])), "tenant "+oil.name+" has exceeded quota main", "use 10 of pods=10"))
-			Must(t, Forbidden(bed.Client.Create(t.Context(), newPod(namespaces[0])), "exceeded quota"))
+			for _, i := range order {
+				Must(t, create(oil.owner, namespaces[i%3]))
+			}
+			Must(t, Forbidden(create(oil.owner, namespaces[2]), "tenant "+oil.name+" has exceeded quota main", "use 10 of pods=10"))
+			Must(t, Forbidden(create(bed.Client, namespaces[0]), "exceeded quota"))
 			oil.awaitUse(t, corev1.ResourcePods, "10")
 
 			Must(t, oil.owner.Delete(t.Context(), &podsIn(t, namespaces[0])[0]))
