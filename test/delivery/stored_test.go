@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	sigsyaml "sigs.k8s.io/yaml"
 
@@ -119,6 +120,36 @@ func TestStateOfFormat1OpensWholeAndIsEnforced(t *testing.T) {
 	holds("second")
 	Must(t, Patch(t, bed.Client, sync, `{"metadata":{"annotations":{"croft.dev/rollback":"1"}}}`))
 	holds("first")
+}
+
+// It stops the controller, so it runs alone.
+func TestATenantsNamespaceOfFormat1KeepsItsRulesAllowanceAndInventory(t *testing.T) {
+	bed.StopController(t)
+	var stored unstructured.UnstructuredList
+	text, err := os.ReadFile(released + "tenant.json")
+	Must(t, errors.Join(err, stored.UnmarshalJSON(text)))
+	for i := range stored.Items {
+		Must(t, bed.Client.Create(t.Context(), &stored.Items[i]))
+	}
+	namespace := Named[corev1.Namespace]("", "kept")
+	Must(t, bed.Get(t, namespace))
+	since := namespace.Annotations["croft.dev/member-since"]
+	run := func(image string) error {
+		pod := Named[corev1.Pod]("kept", Name("pod"))
+		pod.Spec.Containers = []corev1.Container{{Name: "app", Image: image}}
+		return bed.Client.Create(t.Context(), pod)
+	}
+	Eventually(t, func() error {
+		share := Named[corev1.ResourceQuota]("kept", "croft-main")
+		return errors.Join(bed.Get(t, share), Equal("the limits in force", len(share.Status.Hard), 1))
+	})
+	Eventually(t, func() error { return run("registry.example.com/kept/app") })
+	Must(t, Forbidden(run("registry.example.com/other/app"), "tenant kept allows"))
+
+	Must(t, Patch(t, bed.Client, Named[croftv1.Tenant]("", "kept"), `{"spec":{"resources":null}}`))
+	bed.StartController(t)
+	Eventually(t, func() error { return bed.Absent(t, Named[corev1.ConfigMap]("kept", "given")) })
+	Must(t, errors.Join(bed.Get(t, namespace), Equal("when it joined", namespace.Annotations["croft.dev/member-since"], since)))
 }
 
 // reopened reads a file of JSON as a T, and fails unless all of it is written back.
