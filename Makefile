@@ -53,7 +53,7 @@ bench: build
 SEED ?= 2
 ROUNDS ?= 3
 soak:
-	go test -count 1 -timeout 90m -v -run Fault ./test/faults -seed $(SEED) -rounds $(ROUNDS) -steady 30m
+	go test -count 1 -timeout 90m -v -run EachFault ./test/faults -seed $(SEED) -rounds $(ROUNDS) -steady 30m
 
 bench-pod:
 	go test -tags e2e -run xxx -bench . -benchtime 5x -timeout 15m ./test/bench/pod

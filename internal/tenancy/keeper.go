@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -51,8 +52,27 @@ func (k objectKey) String() string {
 type keeper struct {
 	cached client.Client
 	live   client.Reader
+	// wake asks for another pass over a tenant.
+	wake func(tenant string)
 	// unseen holds what was created and has not reached the cache, so that it is not created twice.
 	unseen sync.Map
+}
+
+// echoPatience is how long a created object is expected in the cache. One that comes and goes while a watch is broken never arrives.
+const echoPatience = 10 * time.Second
+
+// expect reports whether an object is not already on its way.
+func (k *keeper) expect(object client.Object) bool {
+	key, tenant, since := keyOf(object), object.GetLabels()[croftv1.ManagedForLabel], time.Now()
+	if _, expected := k.unseen.LoadOrStore(key, since); expected {
+		return false
+	}
+	time.AfterFunc(echoPatience, func() {
+		if k.unseen.CompareAndDelete(key, since) {
+			k.wake(tenant)
+		}
+	})
+	return true
 }
 
 func (k *keeper) existing(ctx context.Context, tenant string) ([]client.Object, error) {
@@ -97,14 +117,13 @@ func (k *keeper) converge(ctx context.Context, tenant string, wanted []client.Ob
 }
 
 func (k *keeper) ensure(ctx context.Context, wanted, current client.Object) error {
-	key := keyOf(wanted)
 	if current == nil {
-		if _, created := k.unseen.LoadOrStore(key, true); created {
+		if !k.expect(wanted) {
 			return nil
 		}
 		err := k.cached.Create(ctx, wanted)
 		if err != nil {
-			k.unseen.Delete(key)
+			k.seen(wanted)
 		}
 		if !apierrors.IsAlreadyExists(err) {
 			return err

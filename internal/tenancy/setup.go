@@ -122,8 +122,9 @@ func newReconciler(mgr manager.Manager, instanceNamespace string, guard *Guard, 
 
 // start connects the triggers that are not in the manager's cache.
 func (r *reconciler) start(ctx context.Context, queue requestQueue) error {
-	r.queue = queue
-	r.watches.Start(ctx, func(tenant string) { queue.Add(requestFor(tenant)) })
+	wake := func(tenant string) { queue.Add(requestFor(tenant)) }
+	r.queue, r.keeper.wake = queue, wake
+	r.watches.Start(ctx, wake)
 	r.config.OnChange(func() {
 		for _, request := range r.tenantsWhere(ctx) {
 			queue.Add(request)

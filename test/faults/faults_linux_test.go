@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -148,6 +149,21 @@ func TestCroftConvergesAfterEachFault(t *testing.T) {
 	if *steady > 0 {
 		w.checkFlat()
 	}
+}
+
+func TestAccessThatComesAndGoesWhileAWatchIsBrokenIsGivenAgain(t *testing.T) {
+	t.Parallel()
+	w, scratch := newWorld(t), Named[corev1.Namespace]("", teams[0]+"-scratch")
+	bindings := func() error {
+		var list rbacv1.RoleBindingList
+		return errors.Join(w.Client.List(t.Context(), &list, client.InNamespace(scratch.Name)), Equal("the RoleBindings", len(list.Items), 2))
+	}
+	w.gate.deafTo.Store(new("rolebindings"))
+	w.gate.cutWatches(t.Context())
+	Eventually(t, func() error { return w.owners[teams[0]].Create(t.Context(), scratch) })
+	Eventually(t, bindings)
+	Must(t, w.Client.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(scratch.Name)))
+	Eventually(t, bindings)
 }
 
 // checkFlat compares the least of the last third of the rounds with the least of the first, since work in flight only ever adds.

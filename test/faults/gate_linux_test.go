@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -24,6 +26,8 @@ type gate struct {
 	proxy *httputil.ReverseProxy
 	// refusing is the status with which a third of the requests are answered, or 0.
 	refusing, refused atomic.Int64
+	// deafTo, if stored, is a resource whose lists and watches get no answer meanwhile.
+	deafTo atomic.Pointer[string]
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -48,6 +52,9 @@ func writeStatus(w io.Writer, code int, reason string) {
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	for deaf := g.deafTo.Load(); deaf != nil && request.Method == http.MethodGet && path.Base(request.URL.Path) == *deaf && request.Context().Err() == nil; deaf = g.deafTo.Load() {
+		time.Sleep(50 * time.Millisecond)
+	}
 	g.mu.Lock()
 	watches, unlucky, afterwards := g.watches, g.random.IntN(3) == 0, g.random.IntN(2) == 0
 	g.mu.Unlock()
