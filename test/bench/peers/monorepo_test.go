@@ -68,10 +68,10 @@ func namespace(name string) string {
 	return "---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}\n"
 }
 
-func (m *monorepo) measureFloor() cost {
-	m.prepare(m.Client, repeat(m.folders, func(i int) string { return namespace("floor-" + app(i)) }))()
+func (m *monorepo) measureFloor(prefix string) cost {
+	m.prepare(m.Client, repeat(m.folders, func(i int) string { return namespace(prefix + app(i)) }))()
 	return m.measure("the monorepo's floor", m.prepare(m.floor(), repeat(m.folders, func(i int) (all string) {
-		for _, text := range folderOf("floor-" + app(i)) {
+		for _, text := range folderOf(prefix + app(i)) {
 			all += text
 		}
 		return all

@@ -39,12 +39,18 @@ func BenchmarkNoisyNeighbour(b *testing.B) {
 		return percentile(samples, 0.5)
 	}
 	alone := median()
+	compare := func(unit string) {
+		ratio := median() / alone
+		if b.ReportMetric(ratio, unit); ratio >= 2 {
+			b.Errorf("%.2f %s, and the goal is under 2", ratio, unit)
+		}
+	}
 
 	hanging := &Repo{URL: Serve(b, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-b.Context().Done() }))}
 	m.prepare(m.Client, repeat(hangingSyncs, func(i int) string {
 		return "---" + strings.Replace(hanging.SyncYAML(noisy, fmt.Sprint("hangs-", i), ".", ""), hanging.URL, fmt.Sprint(hanging.URL, "/", i), 1)
 	}))()
-	b.ReportMetric(median()/alone, "x-beside-hanging")
+	compare("x-beside-hanging")
 
 	// Half cannot be rendered, and half are refused by the API server, and so are tried again and again.
 	broken := NewRepo(b, Files{"0/a.yaml": "{apiVersion: v1, kind: ConfigMap", "1/a.yaml": configMap(app(0), 1, "trespass")})
@@ -57,7 +63,7 @@ func BenchmarkNoisyNeighbour(b *testing.B) {
 	}))()
 	allFail()
 	m.drain()
-	b.ReportMetric(median()/alone, "x-beside-failing")
+	compare("x-beside-failing")
 	b.Log(m.drain())
 	b.ReportMetric(1000*alone, "ms-alone")
 }

@@ -45,20 +45,29 @@ type loads struct {
 }
 
 type results struct {
-	Loads        loads      `json:"loads"`
-	Commit       commitCost `json:"commit"`
-	DriftP99     float64    `json:"driftSecondsP99"`
-	Idle         cost       `json:"idleMinute"`
-	Restart      cost       `json:"restart"`
-	PodInTenant  float64    `json:"podSecondsInTenant"`
-	PodPlain     float64    `json:"podSecondsPlain"`
-	Tenfold      loads      `json:"tenfold"`
-	MiBWithout   int        `json:"mibWithoutUnmanaged"`
-	MiBUnmanaged int        `json:"mibWithUnmanaged"`
+	Loads       loads      `json:"loads"`
+	Commit      commitCost `json:"commit"`
+	DriftP99    float64    `json:"driftSecondsP99"`
+	Idle        cost       `json:"idleMinute"`
+	Restart     cost       `json:"restart"`
+	PodInTenant float64    `json:"podSecondsInTenant"`
+	PodPlain    float64    `json:"podSecondsPlain"`
+	Tenfold     loads      `json:"tenfold"`
+	// Without and WithUnmanaged are the memory of a restart, and Arrival what the objects added to the process that saw them come.
+	Without       footprint `json:"withoutUnmanaged"`
+	WithUnmanaged footprint `json:"withUnmanaged"`
+	ArrivalMiB    int       `json:"unmanagedArrivalMiB"`
 }
 
+type footprint struct {
+	PeakMiB    int `json:"peakMiB"`
+	SettledMiB int `json:"settledMiB"`
+}
+
+func (r *rig) footprint() footprint { return footprint{r.meter.PeakMiB(), r.meter.MiB()} }
+
 func (m *monorepo) load(between func()) (measured loads) {
-	measured.MonorepoFloor, measured.ColdSync = m.measureFloor(), m.coldSync()
+	measured.MonorepoFloor, measured.ColdSync = medianFloor(m.folders, m.measureFloor), m.coldSync()
 	between()
 	measured.TenantsFloor, measured.Onboarding = m.tenantsFloor(m.folders), m.onboard(m.folders)
 	measured.PeakMiB, measured.AnonymousMiB = m.meter.PeakMiB(), m.meter.PeakAnonymousMiB()
@@ -67,10 +76,6 @@ func (m *monorepo) load(between func()) (measured loads) {
 
 func BenchmarkAgainstTheFloor(b *testing.B) {
 	var all results
-	// One of the two parts may be run alone, and the other then keeps its last figures.
-	if earlier, err := os.ReadFile(*output); err == nil {
-		Must(b, json.Unmarshal(earlier, &all))
-	}
 	b.Run("once", func(b *testing.B) {
 		m := &monorepo{rig: newRig(b), folders: size}
 		all.Loads = m.load(func() { all.Commit, all.DriftP99 = m.oneFileCommits(), m.driftRepair() })
@@ -78,18 +83,20 @@ func BenchmarkAgainstTheFloor(b *testing.B) {
 		all.Idle = m.measure("idle", func() { time.Sleep(time.Minute) })
 		all.Loads.PeakMiB, all.Loads.AnonymousMiB = m.meter.PeakMiB(), m.meter.PeakAnonymousMiB()
 		if all.Restart = m.restart(); !*short {
-			all.MiBWithout = m.meter.MiB()
+			all.Without = m.footprint()
 			m.inParallel(unmanaged, func(i int) error {
 				return m.Client.Create(b.Context(), Named[corev1.ConfigMap](app(i%size), fmt.Sprint("unmanaged-", i)))
 			})
+			all.ArrivalMiB = m.meter.MiB() - all.Without.SettledMiB
 			m.restart()
-			all.MiBUnmanaged = m.meter.MiB()
+			all.WithUnmanaged = m.footprint()
 		}
 	})
 	if !*short {
 		b.Run("tenfold", func(b *testing.B) { all.Tenfold = (&monorepo{rig: newRig(b), folders: 10 * size}).load(func() {}) })
 	}
-	if !b.Failed() {
+	// The table compares the parts, so they must be of one run.
+	if !b.Failed() && all.Loads.PeakMiB > 0 {
 		Must(b, all.write())
 	}
 }
@@ -102,6 +109,7 @@ func (r *rig) restart() cost {
 	r.launch()
 	spent := cost{Requests: r.awaitQuiet(), Seconds: time.Since(began).Seconds(), CPUSeconds: r.meter.CPU().Seconds()}
 	time.Sleep(20 * time.Second)
+	spent.Requests.add(r.drain())
 	return spent
 }
 
@@ -114,7 +122,7 @@ func (all results) write() error {
 			return err
 		}
 	}
-	if *document == "" {
+	if *document == "" || all.Tenfold.PeakMiB == 0 {
 		return nil
 	}
 	page, err := os.ReadFile(*document)
@@ -123,6 +131,9 @@ func (all results) write() error {
 	}
 	return os.WriteFile(*document, regexp.MustCompile(`(?m)^\| work \| Croft .*\n(\|.*\n)*`).ReplaceAllLiteral(page, []byte(table)), 0o600)
 }
+
+// ownWrites are what a controller that starts may write, since none is a managed object.
+var ownWrites = []string{"leases", "events", "selfsubjectaccessreviews", "subjectaccessreviews", "tokenreviews", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
 
 func (all results) table() string {
 	var table strings.Builder
@@ -143,14 +154,14 @@ func (all results) table() string {
 	row("drift repair", "24 s median", "250 ms", all.DriftP99 <= 0.25, "%.0f ms at p99", 1000*all.DriftP99)
 	idle := all.Idle.Requests.without("watch", "leases").total()
 	row("idle for a minute", "2,900 requests", "none", idle == 0, "%d requests but leases and watches, %.2f s of CPU", idle, all.Idle.CPUSeconds)
-	writes := all.Restart.Requests.without("get", "list", "watch", "dry-run")
-	managed := writes.total() - writes.without("configmaps", "services", "deployments", "namespaces", "rolebindings", "resourcequotas", "limitranges", "networkpolicies").total()
+	managed := all.Restart.Requests.without("get", "list", "watch", "dry-run").without(ownWrites...).total()
 	row("restart with nothing changed", "", "none", managed == 0, "%d writes to managed objects, of %d requests", managed, all.Restart.Requests.total())
 	against("onboarding the tenants", "Capsule: 42 s, 28,000 requests", one.Onboarding, one.TenantsFloor, 2.5, 4000)
 	row("a Pod's dry-run create, p50", "15x", "2x", all.PodInTenant <= 2*all.PodPlain, "%.2fx a plain namespace (%.1f ms against %.1f ms)", all.PodInTenant/all.PodPlain, 1000*all.PodInTenant, 1000*all.PodPlain)
 	row("peak memory, both loads", "Flux 240 MiB, Capsule 100 MiB", "130 MiB", one.PeakMiB <= 130, "%d MiB, of which %d are not the program's own file", one.PeakMiB, one.AnonymousMiB)
-	if all.MiBUnmanaged > 0 {
-		row("50,000 objects that Croft does not manage", "", "10 MiB", all.MiBUnmanaged-all.MiBWithout <= 10, "%+d MiB", all.MiBUnmanaged-all.MiBWithout)
+	if with, without := all.WithUnmanaged, all.Without; with.PeakMiB > 0 {
+		peak, settled := with.PeakMiB-without.PeakMiB, with.SettledMiB-without.SettledMiB
+		row("50,000 objects that Croft does not manage", "", "10 MiB", max(all.ArrivalMiB, peak, settled) <= 10, "%+d MiB as they arrive; after a restart, %+d at the peak and %+d once settled", all.ArrivalMiB, peak, settled)
 	}
 	if ten.PeakMiB == 0 {
 		return table.String()

@@ -2,6 +2,7 @@ package peers_test
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -19,8 +20,11 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +39,7 @@ import (
 const (
 	floorUser    = "floor"
 	floorWorkers = 10
+	floorRuns    = 3
 	// patience bounds how long a failure takes.
 	patience = 20 * time.Minute
 )
@@ -93,6 +98,12 @@ func (r requests) total() (sum int) {
 	return sum
 }
 
+func (r requests) add(more requests) {
+	for name, count := range more {
+		r[name] += count
+	}
+}
+
 // without leaves out the requests whose verb or resource is one of some words.
 func (r requests) without(words ...string) requests {
 	kept := maps.Clone(r)
@@ -132,10 +143,7 @@ func (r *rig) awaitQuiet(ignored ...string) requests {
 	for {
 		time.Sleep(1500 * time.Millisecond)
 		more := r.drain()
-		for name, count := range more {
-			counts[name] += count
-		}
-		if more.without(append(ignored, "watch", "leases")...).total() == 0 {
+		if counts.add(more); more.without(append(ignored, "watch", "leases")...).total() == 0 {
 			return counts
 		}
 	}
@@ -244,7 +252,28 @@ func (r *rig) prepare(c client.Client, text string) (apply func()) {
 	}
 }
 
-func (r *rig) floor() client.Client { return r.As(r.b, floorUser, "system:masters") }
+// floor is a client that has made its connection, and has found the kinds that it will apply.
+func (r *rig) floor() client.Client {
+	c := r.As(r.b, floorUser, "system:masters")
+	for _, object := range []client.Object{&corev1.ConfigMap{}, &appsv1.Deployment{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
+		_, err := c.IsObjectNamespaced(object)
+		Must(r.b, err)
+	}
+	return c
+}
+
+// medianFloor measures a floor several times, since goals divide by it. The tenfold ones are long enough to measure once.
+func medianFloor(count int, measure func(prefix string) cost) cost {
+	runs := make([]cost, 1)
+	if count <= size {
+		runs = make([]cost, floorRuns)
+	}
+	for i := range runs {
+		runs[i] = measure(fmt.Sprint("floor", i, "-"))
+	}
+	slices.SortFunc(runs, func(a, b cost) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	return runs[len(runs)/2]
+}
 
 // follow starts a watch now, and gives the wait until count objects of a kind are as wanted.
 func follow[T client.Object](r *rig, list client.ObjectList, count int, wanted func(T) bool, options ...client.ListOption) (wait func()) {

@@ -1,11 +1,13 @@
 package peers_test
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +22,8 @@ const (
 	limits             = "spec: {limits: [{type: Container, defaultRequest: {cpu: 10m}}]}"
 )
 
+var tenants = flag.Int("tenants", size, "the number of tenants of BenchmarkOnboarding")
+
 func team(i int) string { return fmt.Sprint("team", i) }
 
 func teamNamespace(i int) string {
@@ -32,32 +36,38 @@ func grant(role string) string {
 
 // tenantsFloor applies objects of the kinds and numbers that Croft makes.
 func (r *rig) tenantsFloor(count int) cost {
+	return medianFloor(count, func(prefix string) cost { return r.applyAsTenants(prefix, count) })
+}
+
+func (r *rig) applyAsTenants(prefix string, count int) cost {
 	rights := r.prepare(r.floor(), repeat(count, func(i int) string {
-		return repeat(2, func(j int) string {
-			return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: floor-%d-%d}, rules: [{apiGroups: [croft.dev], resources: [tenants], verbs: [own]}]}\n", i, j)
-		}) + repeat(3, func(j int) string {
-			return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: floor-%d-%d}, %s}\n", i, j, grant(fmt.Sprintf("floor-%d-0", i)))
-		})
+		return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s%d}, rules: [{apiGroups: [croft.dev], resources: [tenants], verbs: [own]}]}\n", prefix, i) +
+			repeat(2, func(j int) string {
+				return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %s%d-%d, labels: {floor: 'true'}}, %s}\n", prefix, i, j, grant(fmt.Sprint(prefix, i)))
+			})
 	}))
-	namespaces := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string { return namespace("floor-" + teamNamespace(i)) }))
+	namespaces := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string { return namespace(prefix + teamNamespace(i)) }))
 	contents := r.prepare(r.floor(), repeat(count*namespacesOfTenant, func(i int) string {
 		return fmt.Sprintf(`---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, %[1]s, %[3]s}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: second, namespace: floor-%[4]s}, %[3]s}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: second, namespace: %[4]s}, %[3]s}
 ---
 {apiVersion: v1, kind: ResourceQuota, %[1]s, spec: {hard: {pods: "50"}}}
 ---
 {apiVersion: v1, kind: LimitRange, %[1]s, %[2]s}
 ---
 {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, %[1]s, spec: {podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}}
-`, "metadata: {name: own, namespace: floor-"+teamNamespace(i)+"}", limits, grant("admin"), teamNamespace(i))
+`, "metadata: {name: own, namespace: "+prefix+teamNamespace(i)+"}", limits, grant("admin"), prefix+teamNamespace(i))
 	}))
-	return r.measure("the tenants' floor", func() {
+	spent := r.measure("the tenants' floor", func() {
 		rights()
 		namespaces()
 		contents()
 	})
+	// The API server goes through all of these for each request that is not the floor's.
+	Must(r.b, r.Client.DeleteAllOf(r.b.Context(), &rbacv1.ClusterRoleBinding{}, client.HasLabels{"floor"}))
+	return spent
 }
 
 func (r *rig) onboard(count int) cost {
@@ -122,6 +132,8 @@ func (r *rig) podCreate() (inTenant, plain float64) {
 // BenchmarkOnboarding is that row of the table alone, for tuning it.
 func BenchmarkOnboarding(b *testing.B) {
 	r := newRig(b)
-	floor := r.tenantsFloor(size)
-	b.ReportMetric(r.onboard(size).Seconds/floor.Seconds, "x-floor")
+	floor := r.tenantsFloor(*tenants)
+	spent := r.onboard(*tenants)
+	b.Log(spent.Requests)
+	b.ReportMetric(spent.Seconds/floor.Seconds, "x-floor")
 }
