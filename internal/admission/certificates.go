@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/croft-dev/croft/internal/pki"
@@ -129,6 +131,17 @@ func (c *certificates) refresh(ctx context.Context) (*corev1.Secret, error) {
 		return nil, err
 	}
 	return secret, c.adopt(secret)
+}
+
+// follow takes in each change, on every replica. One that looked only when it was called would be left with an old authority if the Secret went.
+func (c *certificates) follow(ctx context.Context, informers cache.Informers) error {
+	secrets, err := informers.GetInformer(ctx, &corev1.Secret{})
+	if err != nil {
+		return err
+	}
+	changed := func(any) { _, _ = c.refresh(ctx) } // The leader reports a Secret that is damaged.
+	_, err = secrets.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, secret any) { changed(secret) }})
+	return err
 }
 
 func (c *certificates) serving(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
