@@ -11,10 +11,7 @@ import (
 	"log"
 	"net/http"
 	"os"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"time"
 
 	"github.com/croft-dev/croft/internal/source"
 )
@@ -73,28 +70,6 @@ func work(link *parentLink, next order) (outcome message) {
 	}
 	outcome.Secrets = b.secrets.outsideSecrets(outcome.Objects)
 	return outcome
-}
-
-// watchMemory ends the process when its heap passes the limit, or its parent has gone.
-func watchMemory(limit int64) (stop func()) {
-	debug.SetMemoryLimit(limit * 3 / 4)
-	done, parent := make(chan struct{}), os.Getppid()
-	go func() {
-		ticker := time.NewTicker(10 * time.Millisecond)
-		defer ticker.Stop()
-		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-			}
-			if metrics.Read(heap); int64(heap[0].Value.Uint64()+heap[1].Value.Uint64()) > limit || os.Getppid() != parent {
-				os.Exit(exitOutOfMemory)
-			}
-		}
-	}()
-	return func() { close(done) }
 }
 
 // parentLink carries a worker's questions.
