@@ -36,7 +36,7 @@ func addClusterFlags(command *cobra.Command, namespaceUsage string) *clusterFlag
 }
 
 // offlineNamespaceUsage is for the commands that ask no cluster.
-const offlineNamespaceUsage = "the namespace of Croft (default: $"+config.NamespaceVariable+", then "+config.DefaultNamespace+")"
+const offlineNamespaceUsage = "the namespace of Croft (default: $" + config.NamespaceVariable + ", then " + config.DefaultNamespace + ")"
 
 const instanceNamespaceUsage = "the instance's namespace (default: $" + config.NamespaceVariable + ", then as the Sync CRD says, then " + config.DefaultNamespace + ")"
 
