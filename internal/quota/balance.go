@@ -21,6 +21,8 @@ const (
 	Lull = time.Second
 	// recountLull outlasts the way from admission to the cache from which Kubernetes counts.
 	recountLull = 5 * time.Second
+	// countPatience is how long Kubernetes is given to count a new ResourceQuota. It doubles with each reminder.
+	countPatience = 10 * time.Second
 	// recountKey is added to a ResourceQuota's limits, and removed as drift: a change of limits is the one way to ask for a recount.
 	recountKey corev1.ResourceName = "count/recounts.croft.dev"
 )
@@ -41,6 +43,8 @@ type trend struct {
 	changed time.Time
 	// doubted is set while the use may include a request that failed after it was admitted.
 	doubted bool
+	// reminders is how often Kubernetes was asked for the first count.
+	reminders int
 }
 
 // Report is the state of a tenant's pools.
@@ -78,6 +82,8 @@ func (b *Balancer) Balance(ctx context.Context, tenant *croftv1.Tenant, members 
 	}
 	if wanted || slices.ContainsFunc(quotas, func(quota corev1.ResourceQuota) bool { return trends[quota.UID].doubted }) {
 		report.RetryIn = Lull
+	} else if slices.ContainsFunc(quotas, neverCounted) {
+		report.RetryIn = countPatience
 	}
 	var err error
 	if urgent || wanted && still >= Lull {
@@ -116,7 +122,7 @@ func (b *Balancer) observe(tenant *croftv1.Tenant, quotas []corev1.ResourceQuota
 			t.doubted = t.doubted || amount > t.used[name]
 		}
 		if !maps.Equal(used, t.used) {
-			t.used, t.changed = used, time.Now()
+			t.used, t.changed, t.reminders = used, time.Now(), 0
 		}
 		// A recount also ends a claim whose write never came.
 		if !t.doubted && slices.ContainsFunc(tenant.Status.QuotaClaims, func(claim croftv1.QuotaClaim) bool { return pending(claim, quota) }) {
@@ -128,11 +134,18 @@ func (b *Balancer) observe(tenant *croftv1.Tenant, quotas []corev1.ResourceQuota
 	return now, still
 }
 
-// recount brings back what failed requests hold, which Kubernetes alone would do only every five minutes.
+// neverCounted can last: to a watch that was broken, a quota that was deleted and made again looks unchanged.
+func neverCounted(quota corev1.ResourceQuota) bool {
+	return len(quota.Spec.Hard) > 0 && len(quota.Status.Hard) == 0
+}
+
+// recount brings back what failed requests hold, and has an overlooked quota counted. Kubernetes alone would do either only every five minutes.
 func (b *Balancer) recount(ctx context.Context, quotas []corev1.ResourceQuota, trends history) error {
 	for i := range quotas {
 		t := trends[quotas[i].UID]
-		if !t.doubted || time.Since(t.changed) < recountLull || quotas[i].Spec.Hard == nil {
+		still := time.Since(t.changed)
+		overlooked := neverCounted(quotas[i]) && still >= countPatience<<t.reminders
+		if due := overlooked || t.doubted && still >= recountLull; !due || quotas[i].Spec.Hard == nil {
 			continue
 		}
 		nudged := quotas[i].DeepCopy()
@@ -140,7 +153,9 @@ func (b *Balancer) recount(ctx context.Context, quotas []corev1.ResourceQuota, t
 		if err := b.Writer.Update(ctx, nudged); err != nil {
 			return err
 		}
-		t.doubted = false
+		if t.doubted = false; overlooked {
+			t.reminders++
+		}
 	}
 	return nil
 }

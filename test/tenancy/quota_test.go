@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -181,6 +182,20 @@ func TestWhatAFailedRequestHeldComesBack(t *testing.T) {
 	Must(t, Failed(oil.owner.Create(t.Context(), first), "already exists"))
 	Must(t, Forbidden(oil.owner.Create(t.Context(), newPod(oil.prod)), "exceeded quota"))
 	Eventually(t, func() error { return oil.owner.Create(t.Context(), newPod(oil.prod)) })
+}
+
+func TestAQuotaThatKubernetesOverlooksIsCounted(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t, tenPods)
+	awaitAllowance(t, oil.prod, "pods=10")
+	// This is how Kubernetes leaves one that was deleted and made again while its watch was broken.
+	share := Named[corev1.ResourceQuota](oil.prod, "croft-main")
+	Must(t, bed.Client.Status().Patch(t.Context(), share, client.RawPatch(types.MergePatchType, []byte(`{"status":null}`))))
+	Must(t, Equal("the limits in force", len(share.Status.Hard), 0))
+	Eventually(t, func() error {
+		return errors.Join(bed.Get(t, share), Equal("the limits in force", len(share.Status.Hard), 1))
+	})
+	bed.Await(t, oil.tenant(), croftv1.ReasonReady)
 }
 
 func TestWithCroftDownTheClusterGoesOn(t *testing.T) {
