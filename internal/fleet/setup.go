@@ -26,6 +26,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/identity"
+	"github.com/croft-dev/croft/internal/kube"
 )
 
 const (
@@ -39,7 +40,7 @@ const (
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Relabelled passes the events that can change which clusters or tenants a selector matches.
-var Relabelled = predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
+var Relabelled = predicate.Or[client.Object](kube.Replaced, predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 
 // Setup lets a cluster-wide instance be a hub, an agent, or both. Neither costs anything until there is a Cluster or a join token.
 func Setup(ctx context.Context, mgr manager.Manager, namespace string, board *Board) error {
@@ -82,7 +83,7 @@ func setUpHub(mgr manager.Manager, clients kubernetes.Interface, h *hub) error {
 				requests = append(requests, requestFor(cluster))
 			}
 			return requests
-		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})).
+		}), builder.WithPredicates(kube.Replaced)).
 		WatchesRawSource(source.Func(func(ctx context.Context, work queue) error {
 			h.board.onPost(func(cluster string) { work.AddAfter(requestFor(cluster), gatherTime) })
 			h.secrets = watchSecrets(clients, h.namespace, func(options *metav1.ListOptions) { options.LabelSelector = memberLabel },

@@ -21,6 +21,7 @@ import (
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/audit"
+	"github.com/croft-dev/croft/internal/kube"
 	"github.com/croft-dev/croft/internal/manifest"
 	"github.com/croft-dev/croft/internal/resources"
 	"github.com/croft-dev/croft/internal/rules"
@@ -82,7 +83,7 @@ func setupInspector(mgr manager.Manager) error {
 				i.clean.Delete(e.Object.GetUID())
 				soon(queue, e.Object)
 			},
-		}, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		}, builder.WithPredicates(predicate.Or[client.Object](kube.Replaced, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Complete(i)
 }
 
