@@ -25,6 +25,7 @@ import (
 	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/install"
 	"github.com/croft-dev/croft/internal/kube"
+	"github.com/croft-dev/croft/internal/quota"
 	"github.com/croft-dev/croft/internal/render"
 	"github.com/croft-dev/croft/internal/source"
 	"github.com/croft-dev/croft/internal/tenancy"
@@ -107,6 +108,8 @@ func setUp(ctx context.Context, cluster *rest.Config, options Options) (manager.
 	if err := prepareCluster(ctx, cluster, options); err != nil {
 		return nil, err
 	}
+	outages := &quota.Outages{}
+	cluster.Wrap(outages.Wrap)
 	mgr, err := newManager(ctx, cluster, options)
 	if err != nil {
 		return nil, err
@@ -118,7 +121,7 @@ func setUp(ctx context.Context, cluster *rest.Config, options Options) (manager.
 	if options.hasTenancy() {
 		guard := tenancy.NewGuard()
 		webhooks := admission.Options{Namespace: options.Namespace, Address: options.WebhookAddress, URL: options.WebhookURL, InPod: options.InPod}
-		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings); err != nil {
+		if err := tenancy.Setup(ctx, mgr, options.Namespace, guard, settings, outages); err != nil {
 			return nil, err
 		}
 		if err := admission.Setup(ctx, mgr, webhooks, guard); err != nil {

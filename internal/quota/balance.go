@@ -29,8 +29,9 @@ const (
 
 // Balancer keeps each namespace's allowance ahead of its use. What it remembers only decides when it acts.
 type Balancer struct {
-	Writer client.Client
-	Live   client.Reader
+	Writer  client.Client
+	Live    client.Reader
+	Outages *Outages
 
 	// histories maps each tenant's name to its history.
 	histories sync.Map
@@ -145,7 +146,7 @@ func (b *Balancer) recount(ctx context.Context, quotas []corev1.ResourceQuota, t
 		t := trends[quotas[i].UID]
 		still := time.Since(t.changed)
 		overlooked := neverCounted(quotas[i]) && still >= countPatience<<t.reminders
-		if due := overlooked || t.doubted && still >= recountLull; !due || quotas[i].Spec.Hard == nil {
+		if due := overlooked || t.doubted && still >= recountLull && !b.Outages.Recent(); !due || quotas[i].Spec.Hard == nil {
 			continue
 		}
 		nudged := quotas[i].DeepCopy()

@@ -79,12 +79,12 @@ func dropForeignRules(object any) (any, error) {
 	return object, nil
 }
 
-// Setup adds the Tenant controller to a manager whose cache follows CacheRules.
-func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live) error {
+// Setup adds the Tenant controller to a manager whose cache follows CacheRules, and whose transport outages wraps.
+func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live, outages *quota.Outages) error {
 	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
-	r, err := newReconciler(mgr, instanceNamespace, guard, settings)
+	r, err := newReconciler(mgr, instanceNamespace, guard, settings, outages)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func Setup(ctx context.Context, mgr manager.Manager, instanceNamespace string, g
 	return errors.Join(watches.Complete(r), setupInspector(mgr))
 }
 
-func newReconciler(mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live) (*reconciler, error) {
+func newReconciler(mgr manager.Manager, instanceNamespace string, guard *Guard, settings *config.Live, outages *quota.Outages) (*reconciler, error) {
 	asPlatform, err := identity.Account(instanceNamespace, identity.PlatformAccount).Client(mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func newReconciler(mgr manager.Manager, instanceNamespace string, guard *Guard, 
 	return &reconciler{
 		cached: cached, live: live, instanceNamespace: instanceNamespace, guard: guard, config: settings, watches: follow.New(watcher),
 		keeper:    keeper{cached: cached, live: live},
-		balancer:  quota.Balancer{Writer: cached, Live: live},
+		balancer:  quota.Balancer{Writer: cached, Live: live, Outages: outages},
 		resources: resources.Keeper{Platform: platform, Namespaces: cached},
 	}, errors.Join(platformErr, watcherErr)
 }

@@ -75,19 +75,24 @@ func (w *world) converged() error {
 	return err
 }
 
-func (w *world) awaitConvergence(after string) {
+func (w *world) awaitRecovery(after string, check func() error) {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), recovery)
 	defer cancel()
-	before, began := maps.Clone(w.uids), time.Now()
-	if err := kube.Retry(ctx, 250*time.Millisecond, w.converged); err != nil {
+	if err := kube.Retry(ctx, 250*time.Millisecond, check); err != nil {
 		log, _ := os.ReadFile(w.log.Name())
 		w.t.Fatalf("after %s, with -seed %d: %v\nthe controller's last words:\n%s", after, *seed, err, log[max(len(log)-4000, 0):])
 	}
+}
+
+func (w *world) awaitConvergence(after string) {
+	w.t.Helper()
+	before, began := maps.Clone(w.uids), time.Now()
+	w.awaitRecovery(after, w.converged)
 	for key, uid := range before {
 		Must(w.t, Equal("after "+after+", the UID of "+key, w.uids[key], uid))
 	}
-	Must(w.t, w.safe(ctx))
+	Must(w.t, w.safe(w.t.Context()))
 	w.t.Logf("%s: converged in %.1f s", after, time.Since(began).Seconds())
 }
 
@@ -136,7 +141,7 @@ func (w *world) fillPools() {
 		for number := range 2 * pool {
 			Must(w.t, client.IgnoreNotFound(w.owners[team].Delete(w.t.Context(), podOf(team, number), client.GracePeriodSeconds(0))))
 		}
-		Eventually(w.t, func() error {
+		w.awaitRecovery("emptying a pool", func() error {
 			running, refusal := 0, errors.New("none was refused")
 			for number := range 2 * pool {
 				// Kubernetes would charge the quota for creating one that exists.

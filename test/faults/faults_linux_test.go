@@ -166,6 +166,27 @@ func TestAccessThatComesAndGoesWhileAWatchIsBrokenIsGivenAgain(t *testing.T) {
 	Eventually(t, bindings)
 }
 
+func TestKubernetesIsNotAskedToCountFromACacheThatMayBeOld(t *testing.T) {
+	t.Parallel()
+	w, team := newWorld(t), teams[0]
+	w.gate.away.Store(true)
+	w.gate.cutWatches(t.Context())
+	Eventually(t, func() error { return Equal("whether a watch was refused", w.gate.refused.Load() > 0, true) })
+	w.gate.away.Store(false)
+	Eventually(t, func() error { return w.owners[team].Create(t.Context(), podOf(team, 0)) })
+	// Kubernetes charges for this Pod before it finds that it exists.
+	Eventually(t, func() error { return Failed(w.owners[team].Create(t.Context(), podOf(team, 0)), "already exists") })
+	chargedTwice := func() error {
+		tenant := Named[croftv1.Tenant]("", team)
+		Must(t, w.Get(t, tenant))
+		return Equal("the Pods that are charged", tenant.Status.Quotas[0].Used.Pods().Value(), 2)
+	}
+	Eventually(t, chargedTwice)
+	// Without the outage, the second charge would be gone in 5 seconds.
+	time.Sleep(10 * time.Second)
+	Must(t, chargedTwice())
+}
+
 // checkFlat compares the least of the last third of the rounds with the least of the first, since work in flight only ever adds.
 // In 30 minutes, a leak of one goroutine for each fault would pass the tenth that is allowed.
 func (w *world) checkFlat() {

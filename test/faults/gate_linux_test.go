@@ -28,6 +28,8 @@ type gate struct {
 	refusing, refused atomic.Int64
 	// deafTo, if stored, is a resource whose lists and watches get no answer meanwhile.
 	deafTo atomic.Pointer[string]
+	// away has every watch answered as by a server that is starting.
+	away atomic.Bool
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -59,6 +61,13 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	watches, unlucky, afterwards := g.watches, g.random.IntN(3) == 0, g.random.IntN(2) == 0
 	g.mu.Unlock()
 	isWatch, code := request.URL.Query().Get("watch") == "true", int(g.refusing.Load())
+	if isWatch && g.away.Load() {
+		if path.Base(request.URL.Path) == "resourcequotas" {
+			g.refused.Add(1)
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	// An expired watch is cut, and told when it resumes that its version is too old.
 	if resumes := isWatch && request.URL.Query().Get("sendInitialEvents") == ""; code == http.StatusGone && resumes || code != 0 && code != http.StatusGone && unlucky {
 		// A server may fail after it has done the work.

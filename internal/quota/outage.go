@@ -1,0 +1,54 @@
+package quota
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// catchUp covers two of a watch's longest back-offs: one until it connects, and one after it is told that it is too old.
+const catchUp = 2 * time.Minute
+
+// Outages tells when Kubernetes may be counting from an old cache. Its watches break along with Croft's, but each comes back
+// in its own time, and a recount meanwhile would miss the newest objects, and so give their room out again.
+type Outages struct {
+	mu      sync.Mutex
+	ongoing bool
+	ended   time.Time
+}
+
+// Wrap has the watch of ResourceQuotas that passes through a transport speak for the API server.
+func (o *Outages) Wrap(next http.RoundTripper) http.RoundTripper { return witness{o, next} }
+
+// Recent reports whether an outage goes on, or has ended too lately for every watch to be back.
+func (o *Outages) Recent() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.ongoing || time.Since(o.ended) < catchUp
+}
+
+func (o *Outages) note(failed bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ongoing && !failed {
+		o.ended = time.Now()
+	}
+	o.ongoing = failed
+}
+
+type witness struct {
+	outages *Outages
+	next    http.RoundTripper
+}
+
+func (w witness) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := w.next.RoundTrip(request)
+	if strings.HasSuffix(request.URL.Path, "/api/v1/resourcequotas") && request.URL.Query().Has("watch") && request.Context().Err() == nil {
+		w.outages.note(err != nil || response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError)
+	}
+	return response, err
+}
+
+// WrappedRoundTripper lets client-go reach the connections underneath.
+func (w witness) WrappedRoundTripper() http.RoundTripper { return w.next }
