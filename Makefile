@@ -47,8 +47,9 @@ test-e2e:
 	go test -tags e2e -count 1 -p 1 -timeout 15m -v ./test/e2e/...
 
 BENCH ?= AgainstTheFloor
-bench: build
-	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -results $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
+# It measures the program as it is released.
+bench: $(BIN)/$(shell go env GOOS)-$(shell go env GOARCH)/croft
+	go test -run xxx -bench "$(BENCH)" -benchtime 1x -timeout 90m ./test/bench/peers -croft $< -results $(BIN)/bench.json -table $(CURDIR)/docs/performance.md
 
 SEED ?= 2
 ROUNDS ?= 3

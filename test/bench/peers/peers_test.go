@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	program  = flag.String("croft", "../../../bin/croft", "the program to measure")
+	program  = flag.String("croft", "../../../bin/croft", "the program to measure; make bench names the one that is released")
 	output   = flag.String("results", "", "a file for the results")
 	document = flag.String("table", "", "a page whose table is rewritten")
 	profiles = flag.String("profiles", "", "a folder for CPU and heap profiles, which slow the run")
