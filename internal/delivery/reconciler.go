@@ -51,8 +51,8 @@ type record struct {
 	latest  *croftv1.Sync
 	written time.Time
 	backoff time.Duration
-	// yielded is set while a status that has only a new revision waits for the others' work.
-	yielded bool
+	// yields counts how often a status that has only a new revision has waited for the others' work.
+	yields int
 
 	// session applies to cluster, and home reads inputs on this one. They differ only for a Sync of a member.
 	session, home *apply.Session
@@ -133,7 +133,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	priority := 0
-	if work.yielded || outcome.Trouble() {
+	if work.yields > 0 || outcome.Trouble() {
 		priority = afterNewWork
 	}
 	return reconcile.Result{RequeueAfter: work.retryIn, Priority: &priority}, nil

@@ -9,8 +9,13 @@ import (
 	"github.com/croft-dev/croft/internal/condition"
 )
 
-// progressInterval spaces the writes that only report further progress.
-const progressInterval = time.Second
+const (
+	// progressInterval spaces the writes that only report further progress.
+	progressInterval = time.Second
+	// A status waits for others' renders at most renderYields times, for renderYield each.
+	renderYields = 3
+	renderYield  = 150 * time.Millisecond
+)
 
 // conclude is the one place where a Sync's status is written.
 func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
@@ -36,15 +41,12 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 			return nil
 		}
 	}
-	// Of all the Syncs that a commit wakes, those that it changes go first. The others only have its name to report.
 	onlyRevision := before
 	onlyRevision.Revision = status.Revision
-	if !u.yielded && outcome.OK() && previous.OK() && before.Revision != status.Revision && equality.Semantic.DeepEqual(onlyRevision, *status) {
-		u.yielded = true
-		u.retryAfter(time.Millisecond)
+	if outcome.OK() && previous.OK() && before.Revision != status.Revision && equality.Semantic.DeepEqual(onlyRevision, *status) && u.yield() {
 		return nil
 	}
-	u.yielded = false
+	u.yields = 0
 	outcome.Write(&status.Conditions, u.sync.Generation)
 	if !equality.Semantic.DeepEqual(before, *status) {
 		if err := u.live.UpdateStatus(ctx, u.sync); err != nil {
@@ -54,4 +56,19 @@ func (u *run) conclude(ctx context.Context, outcome condition.Outcome) error {
 	}
 	u.tell(ctx, before, outcome)
 	return nil
+}
+
+// yield puts off the status of a Sync that has only a commit's name to report, so that those which the commit changes go first.
+// It goes to the back of the queue, and then waits a little for the renders of its own owner.
+func (u *run) yield() bool {
+	switch {
+	case u.yields == 0:
+		u.retryAfter(time.Millisecond)
+	case u.yields <= renderYields && u.Renderer.Busy(u.renderOwner()):
+		u.retryAfter(renderYield)
+	default:
+		return false
+	}
+	u.yields++
+	return true
 }

@@ -94,6 +94,13 @@ func (p *Pool) Start(ctx context.Context, owner string, inputs Inputs, request R
 	return job
 }
 
+// Busy reports whether one of an owner's renders is running, or waiting to.
+func (p *Pool) Busy(owner string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.shares[owner] != nil
+}
+
 func (p *Pool) count(owner string, change int) *share {
 	p.mu.Lock()
 	defer p.mu.Unlock()
