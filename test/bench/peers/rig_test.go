@@ -12,10 +12,12 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -168,25 +170,38 @@ func (r *rig) measure(name string, work func()) cost {
 	return spent
 }
 
-// profile takes CPU profiles of Croft and the API server, and then one of Croft's heap, if they were asked for.
-func (r *rig) profile(name string) (wait func()) {
+// profile takes profiles of Croft and the API server, if they were asked for. They come in numbered slices, which pprof can merge.
+func (r *rig) profile(name string) (stop func()) {
+	if *profiles == "" || strings.Contains(name, floorUser) {
+		return func() {}
+	}
 	var taking sync.WaitGroup
-	if *profiles != "" && !strings.Contains(name, floorUser) {
-		taking.Go(func() {
-			admin, _ := rest.HTTPClientFor(r.Admin) // The bed's own client was made from it.
-			if data, err := get(admin, r.Admin.Host+"/debug/pprof/profile?seconds=15", ""); err == nil {
-				_ = os.WriteFile(filepath.Join(*profiles, strings.ReplaceAll(name, " ", "-")+".server"), data, 0o600)
-			}
-		})
-		taking.Go(func() {
-			for _, kind := range []string{"profile?seconds=8", "heap"} {
-				if data, err := get(http.DefaultClient, "http://"+r.profiles+"/debug/pprof/"+kind, ""); err == nil {
-					_ = os.WriteFile(filepath.Join(*profiles, strings.ReplaceAll(name, " ", "-")+"."+kind[:4]), data, 0o600)
+	var stopped atomic.Bool
+	take := func(kind string, c *http.Client, urls ...string) {
+		for slice := 0; !stopped.Load(); slice++ {
+			for _, url := range urls {
+				data, err := get(c, url, "")
+				if err == nil {
+					err = os.WriteFile(filepath.Join(*profiles, fmt.Sprintf("%s.%s-%s.%03d", strings.ReplaceAll(name, " ", "-"), kind, path.Base(url)[:4], slice)), data, 0o600)
+				}
+				if err != nil {
+					r.b.Error(err)
+					return
 				}
 			}
-		})
+		}
 	}
-	return taking.Wait
+	const cpu = "/debug/pprof/profile?seconds=5"
+	admin, err := rest.HTTPClientFor(r.Admin)
+	Must(r.b, err)
+	taking.Go(func() { take("server", admin, r.Admin.Host+cpu) })
+	taking.Go(func() {
+		take("croft", http.DefaultClient, "http://"+r.profiles+cpu, "http://"+r.profiles+"/debug/pprof/heap")
+	})
+	return func() {
+		stopped.Store(true)
+		taking.Wait()
+	}
 }
 
 func get(c *http.Client, url, token string) ([]byte, error) {
