@@ -31,6 +31,9 @@ var notRun = map[string]string{
 	"make push IMAGE=registry.example.com/croft:v1":                    "it compiles Croft for two platforms, which takes minutes",
 	"make bundle IMAGE=registry.example.com/croft:v1":                  "it builds OLM's validators, which takes minutes; .ci/run has it",
 	"docker build -t registry.example.com/croft-bundle:v1 dist/bundle": "it needs a Docker daemon",
+
+	"go test ./test/bench/peers -run xxx -bench Onboarding -benchtime 1x -tenants 1000 -profiles $PWD/bin": "it is a benchmark of some minutes",
+	"go tool pprof -top -cum bin/onboarding.server-prof.*":                                                 "it reads what that benchmark writes",
 }
 
 // step is one command of a page, with what the page takes for granted and what it promises.
