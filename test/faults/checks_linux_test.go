@@ -134,13 +134,30 @@ func (w *world) furnished() (err error) {
 	return err
 }
 
-// fillPools shows that no fault has lost a part of a pool, and leaves each full for the next to try.
-func (w *world) fillPools() {
+// emptyPools returns once Kubernetes has done counting. A count that meets a create can miss it, in any ResourceQuota: see docs/quotas.md.
+func (w *world) emptyPools() {
+	// A delete has Kubernetes count anew. A create that failed just before Croft was killed would stay charged for five minutes.
 	for _, team := range teams {
-		// A delete has Kubernetes count anew. A create that failed just before Croft was killed would stay charged for five minutes.
 		for number := range 2 * pool {
 			Must(w.t, client.IgnoreNotFound(w.owners[team].Delete(w.t.Context(), podOf(team, number), client.GracePeriodSeconds(0))))
 		}
+	}
+	w.awaitRecovery("deleting every Pod", func() error {
+		var quotas corev1.ResourceQuotaList
+		err := w.Client.List(w.t.Context(), &quotas)
+		for _, quota := range quotas.Items {
+			err = errors.Join(err, Equal("the Pods that are charged in "+quota.Namespace, quota.Status.Used.Pods().Value(), 0))
+		}
+		return err
+	})
+	// One delete sets off several counts, and those after the first write nothing to wait for.
+	time.Sleep(time.Second)
+}
+
+// fillPools shows that no fault has lost a part of a pool, and leaves each full for the next to try.
+func (w *world) fillPools() {
+	w.emptyPools()
+	for _, team := range teams {
 		w.awaitRecovery("emptying a pool", func() error {
 			running, refusal := 0, errors.New("none was refused")
 			for number := range 2 * pool {

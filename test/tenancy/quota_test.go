@@ -184,6 +184,21 @@ func TestWhatAFailedRequestHeldComesBack(t *testing.T) {
 	Eventually(t, func() error { return oil.owner.Create(t.Context(), newPod(oil.prod)) })
 }
 
+func TestAPodThatKubernetesMissedIsCountedAndStopsGrowth(t *testing.T) {
+	t.Parallel()
+	oil, namespaces := pooled(t, `quotas: [{name: main, hard: {pods: "2"}}]`)
+	missed := newPod(oil.prod)
+	Must(t, oil.owner.Create(t.Context(), missed))
+	oil.awaitUse(t, corev1.ResourcePods, "1")
+	// This is what Kubernetes writes when it counts before the Pod has reached its cache.
+	share := Named[corev1.ResourceQuota](oil.prod, "croft-main")
+	Must(t, bed.Client.Status().Patch(t.Context(), share, client.RawPatch(types.MergePatchType, []byte(`{"status":{"used":{"pods":"0"}}}`))))
+	Must(t, Equal("the Pods that are charged", share.Status.Used.Pods().Value(), 0))
+	Eventually(t, func() error { return oil.owner.Create(t.Context(), newPod(namespaces[1])) })
+	oil.awaitUse(t, corev1.ResourcePods, "2")
+	Must(t, Forbidden(oil.owner.Create(t.Context(), newPod(namespaces[2])), "use 2 of pods=2"))
+}
+
 func TestAQuotaThatKubernetesOverlooksIsCounted(t *testing.T) {
 	t.Parallel()
 	oil := newTeam(t, tenPods)
