@@ -187,8 +187,7 @@ func TestWhatAFailedRequestHeldComesBack(t *testing.T) {
 func TestAPodThatKubernetesMissedIsCountedAndStopsGrowth(t *testing.T) {
 	t.Parallel()
 	oil, namespaces := pooled(t, `quotas: [{name: main, hard: {pods: "2"}}]`)
-	missed := newPod(oil.prod)
-	Must(t, oil.owner.Create(t.Context(), missed))
+	Must(t, oil.owner.Create(t.Context(), newPod(oil.prod)))
 	oil.awaitUse(t, corev1.ResourcePods, "1")
 	// This is what Kubernetes writes when it counts before the Pod has reached its cache.
 	share := Named[corev1.ResourceQuota](oil.prod, "croft-main")
