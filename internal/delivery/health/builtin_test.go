@@ -133,7 +133,9 @@ var customKinds = examples{
 	},
 	"kibana.k8s.elastic.co/v1 Kibana": {
 		{"status: {health: green}", healthy, ""},
-		{"status: {health: red}", progressing, "red"},
+		{"status: {health: yellow}", progressing, "yellow"},
+		{"status: {health: red}", blocked, "red"},
+		{"spec: {count: 0}, status: {health: red, observedGeneration: 2}", healthy, ""},
 		{"status: {health: red, elasticsearchAssociationStatus: Failed}", blocked, "elasticsearchAssociationStatus is Failed"},
 	},
 	"stackconfigpolicy.k8s.elastic.co/v1alpha1 StackConfigPolicy": {

@@ -24,10 +24,11 @@
   healthy: status.isTrue('Healthy')
   message: "[status.whyNot('Active'), status.whyNot('Healthy')]"
 
-# Kibana, Beats, Agents, Logstash and the other applications. They are red until their first Pod is ready.
+# Kibana, Beats, Agents, Logstash and the other applications. They are red while no Pod is ready, as at their start.
 - groups: ["*.k8s.elastic.co"]
   paused: *paused
-  blocked: status.exists(field, field.endsWith('ssociationStatus') && status[field] == 'Failed')
+  blocked: >-
+    status.health == 'red' && spec.?count.orValue(1) > 0 || status.exists(field, field.endsWith('ssociationStatus') && status[field] == 'Failed')
   healthy: >-
     status.health == 'green' || spec.count == 0 && has(status.observedGeneration) ||
     !has(status.health) && status.availableNodes >= status.expectedNodes

@@ -54,7 +54,9 @@ func loadChart(b *render.Build, tree render.Files, dir string, depth int) (*char
 	if err != nil {
 		return nil, cmp.Or(reader.explain(), fmt.Errorf("the chart %s: %w", tree.Show(dir), err))
 	}
-	missing := slices.DeleteFunc(slices.Clone(loaded.Metadata.Dependencies), func(needed *chart.Dependency) bool { return holds(loaded, needed) })
+	missing := slices.DeleteFunc(slices.Clone(loaded.Metadata.Dependencies), func(needed *chart.Dependency) bool {
+		return holds(loaded, needed) || holdsOtherVersion(loaded, needed)
+	})
 	for _, needed := range missing {
 		if address, isRemote := addressOf(loaded, needed); isRemote {
 			// Asking for all of them at once has them fetched side by side.
@@ -85,8 +87,19 @@ func refusePackedPointers(parent *chart.Chart) error {
 }
 
 func holds(parent *chart.Chart, needed *chart.Dependency) bool {
-	return slices.ContainsFunc(parent.Dependencies(), func(held *chart.Chart) bool {
-		return held.Name() == needed.Name && (needed.Repository == "" || needed.Version == "" || chartutil.IsCompatibleRange(needed.Version, held.Metadata.Version))
+	return slices.ContainsFunc(parent.Dependencies(), func(held *chart.Chart) bool { return satisfies(held, needed) })
+}
+
+func satisfies(held *chart.Chart, needed *chart.Dependency) bool {
+	return held.Name() == needed.Name && (needed.Repository == "" || needed.Version == "" || chartutil.IsCompatibleRange(needed.Version, held.Metadata.Version))
+}
+
+// holdsOtherVersion finds a chart that satisfies no dependency, and that Helm renders under this one's name all the same.
+// Adding the right version beside it would mix the templates of the two.
+func holdsOtherVersion(parent *chart.Chart, needed *chart.Dependency) bool {
+	return needed.Alias == "" && slices.ContainsFunc(parent.Dependencies(), func(held *chart.Chart) bool {
+		return held.Name() == needed.Name &&
+			!slices.ContainsFunc(parent.Metadata.Dependencies, func(other *chart.Dependency) bool { return satisfies(held, other) })
 	})
 }
 

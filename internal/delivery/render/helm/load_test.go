@@ -34,6 +34,7 @@ func TestADependencyIsFoundWhereHelmWouldFindIt(t *testing.T) {
 		"at the locked version":         {remoteDB, lock("2.1.0"), `"2.1.0"`},
 		"past a lock that is too old":   {remoteDB, lock("1.0.0"), `"2.9.0"`},
 		"in the charts folder":          {remoteDB, db("web/charts/db/", "2.5.0"), `"2.5.0"`},
+		"there, at another version":     {remoteDB, db("web/charts/db/", "1.5.0"), `"1.5.0"`},
 		"in another folder of the repo": {"{name: db, version: 3.0.0, repository: 'file://../db'}", db("db/", "3.0.0"), `"3.0.0"`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,6 +47,11 @@ func TestAliasesAndConditionsDecideWhichDependenciesAreRendered(t *testing.T) {
 	const local = "name: db, version: 3.0.0, repository: 'file://../db'"
 	withDependencies(t, "{"+local+", alias: orders}, {"+local+", alias: users}, {"+local+", alias: cache, condition: cache.enabled}",
 		db("db/", "3.0.0").With(rt.Files{"web/values.yaml": "cache: {enabled: false}"})).WantNames("web", "orders", "users")
+}
+
+func TestAVersionThatAnAliasTakesDoesNotStandInForAnother(t *testing.T) {
+	withDependencies(t, "{name: db, version: 1.5.0, repository: 'https://charts.example.com', alias: old}, "+remoteDB, db("web/charts/db/", "1.5.0")).
+		WantNames("web", "old", "db").Want("db", "data.key", `"2.9.0"`)
 }
 
 func TestADependencyThatCannotBeLoadedIsNamed(t *testing.T) {
