@@ -172,8 +172,8 @@ func (f *File) add(value any, origin Origin) error {
 		return nil
 	case map[string]any:
 		content := &unstructured.Unstructured{Object: value}
-		if items, has := value["items"]; has && strings.HasSuffix(content.GetKind(), "List") && content.GetName() == "" {
-			return f.add(items, origin)
+		if isList(content) {
+			return f.add(value["items"], origin)
 		} else if resemblesObject(value) {
 			return f.addObject(content, origin)
 		} else if len(value) == 0 {
@@ -182,6 +182,19 @@ func (f *File) add(value any, origin Origin) error {
 	}
 	f.Stray = Digest([]byte(f.Stray), fmt.Append(nil, value))
 	return nil
+}
+
+// isList holds for a List that has a name too, but not for a custom resource such as an AllowList of addresses.
+func isList(content *unstructured.Unstructured) bool {
+	field, has := content.Object["items"]
+	if !has || !strings.HasSuffix(content.GetKind(), "List") {
+		return false
+	}
+	items, _ := field.([]any)
+	return content.GetName() == "" || !strings.Contains(content.GroupVersionKind().Group, ".") || slices.ContainsFunc(items, func(item any) bool {
+		fields, _ := item.(map[string]any)
+		return fields["kind"] == strings.TrimSuffix(content.GetKind(), "List")
+	})
 }
 
 func (f *File) addObject(content *unstructured.Unstructured, origin Origin) error {

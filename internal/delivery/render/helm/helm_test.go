@@ -60,6 +60,19 @@ func TestCRDsAreIncludedUnlessSkipped(t *testing.T) {
 	rt.Sync{Files: files, Path: "charts/web", Spec: "helm: {skipCRDs: true}"}.Render(t, helm.Renderer{}).WantNames("web")
 }
 
+func TestAFileIsEmbeddedByteForByteWhateverItsFolderIsCalled(t *testing.T) {
+	for _, name := range []string{"crds/all.bz2", "files/crds/a.yaml", "files/templates/mail.txt", "files/values.yaml"} {
+		files := web(`.Files.Get "` + name + `" | b64enc`).With(rt.Files{name: "\xff\xfea\r\n"})
+		rt.Sync{Files: files}.Render(t, helm.Renderer{}).Want("web", "data.key", `"//5hDQo="`)
+	}
+}
+
+func TestAListThatHasANameGivesItsItems(t *testing.T) {
+	const list = "apiVersion: v1\nkind: List\nmetadata: {name: all}\nitems:\n"
+	files := web("1").With(rt.Files{"templates/none.yaml": list, "templates/one.yaml": list + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: item}}\n"})
+	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("web", "item")
+}
+
 func TestHelmignoreLeavesFilesOut(t *testing.T) {
 	files := web("1").With(rt.Files{".helmignore": "*.bak\ndrafts/\n", "templates/old.bak": rt.ConfigMap("old", "x"), "templates/drafts/new.yaml": rt.ConfigMap("new", "x")})
 	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("web")

@@ -180,8 +180,7 @@ func (r *chartReader) addEntry(name string) error {
 		data, err = r.openValues(path.Join(r.dir, name), data)
 	}
 	// A template may embed any other file byte for byte.
-	if base := path.Base(name); base == ChartFile || base == "values.yaml" || base == "values.schema.json" ||
-		strings.Contains("/"+name, "/templates/") || strings.Contains("/"+name, "/crds/") {
+	if textFile.MatchString(name) {
 		data = manifest.Text(data)
 	}
 	r.files = append(r.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
@@ -202,6 +201,9 @@ func (r *chartReader) openValues(name string, data []byte) ([]byte, error) {
 
 // ownFile matches the path of a file at the top of a chart, or of a dependency that is a folder.
 var ownFile = regexp.MustCompile(`^(?:charts/[^/_.][^/]*/)*([^/]+)$`)
+
+// textFile matches the files of a chart that Helm parses as it loads them. No template can embed those.
+var textFile = regexp.MustCompile(`^(?:charts/[^/]+/)*(?:Chart\.yaml|values\.yaml|values\.schema\.json|templates/.+)$`)
 
 // explain finds the line and the column of what keeps Helm from loading a chart. It is nil if the cause is not in its YAML.
 func (r *chartReader) explain() (err error) {

@@ -47,7 +47,8 @@ func (r Release) collect(b *render.Build, loaded *chart.Chart, outputs map[strin
 	// Helm passes over a CRD that exists, as one does that another of its charts has brought.
 	var crds []manifest.Object
 	for _, crd := range loaded.CRDObjects() {
-		found, err := read(crd.Filename, string(crd.File.Data), string(crd.File.Data))
+		text := string(manifest.Text(crd.File.Data))
+		found, err := read(crd.Filename, text, text)
 		if err != nil {
 			return nil, err
 		}
