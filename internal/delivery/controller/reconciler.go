@@ -84,10 +84,15 @@ type tracked struct {
 	// since is when it was first seen, and written when its status last was.
 	since, written time.Time
 	notified       notified
+	// restsUntil is the earliest time for its next pass.
+	restsUntil time.Time
 }
 
 // Reconcile is the shell around a pass.
 func (r *reconciler) Reconcile(ctx context.Context, key graph.Key) (reconcile.Result, error) {
+	if wait := r.restLeft(key); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
 	sync, namespace := r.graph.Sync(key), r.namespace(ctx, key.Namespace)
 	owner := r.ownerOf(ctx, sync, namespace)
 	release, admitted := r.shares.acquire(key, owner)
@@ -115,6 +120,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key graph.Key) (reconcile.Re
 	}
 	if err == nil {
 		result = one.runner.Run(ctx, sync, namespace)
+		one.restsUntil = r.Clock.Now().Add(restAfter(result.Children()))
 		r.acceptPushes(ctx, one, sync, result)
 		// A webhook can hang the write of a status too, and the Syncs of one tenant must not take every worker that way.
 		if owner.limit == platformShare {

@@ -112,7 +112,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		syncs = syncs.
 			Watches(&croftv1.Cluster{}, r.wakes("its Cluster changed", func(ctx context.Context, cluster client.Object) []graph.Key {
 				return r.syncsFor(ctx, cluster.GetName())
-			})).
+			}), builder.WithPredicates(predicate.Funcs{UpdateFunc: isNews})).
 			Watches(&croftv1.Cluster{}, r.wakes("a Freeze may select otherwise", r.everySyncIfFrozen), builder.WithPredicates(protocol.Relabelled)).
 			Watches(&croftv1.Tenant{}, r.wakes("a Freeze may select otherwise", r.everySyncIfFrozen), builder.WithPredicates(predicate.Funcs{
 				CreateFunc: func(event.CreateEvent) bool { return false }, UpdateFunc: predicate.LabelChangedPredicate{}.Update,

@@ -26,12 +26,6 @@ import (
 	"github.com/croft-dev/croft/internal/kube/metrics"
 )
 
-// A parent of many Syncs gathers their changes for a time that grows with the cost of its pass.
-const (
-	restPerQuestion = 3 * time.Millisecond
-	maxRest         = 5 * time.Second
-)
-
 // start runs once this replica leads. No pass runs before it has returned, by when the graph holds every Sync and its stored facts.
 func (r *reconciler) start(ctx context.Context, mgr manager.Manager, queue workqueue.TypedInterface[graph.Key]) (err error) {
 	r.wake = func(sync graph.Key, cause string) {
@@ -42,9 +36,6 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, queue workq
 	}
 	r.shares, r.reports = newShares(queue.Add), newShares(queue.Add)
 	r.graph = graph.NewStore(func(namespace string) bool { return r.Scope.Handles(r.namespace(ctx, namespace)) }, r.wake)
-	r.graph.WakeSoon = func(sync graph.Key, cause string, questions int) {
-		time.AfterFunc(min(time.Duration(questions)*restPerQuestion, maxRest), func() { r.wake(sync, cause) })
-	}
 	limits := &notify.Limits{}
 	r.newSender = func(sync graph.Key) *notify.Sender {
 		return notify.NewSender(ctx, clock.RealClock{}, limits, func() { r.wake(sync, "a notification was sent or given up") })

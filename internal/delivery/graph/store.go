@@ -22,9 +22,6 @@ const (
 	anyDefinitions
 )
 
-// manyQuestions are those of a parent of dozens of Syncs.
-const manyQuestions = 50
-
 // topic is what a query has read.
 type topic struct {
 	aspect aspect
@@ -47,8 +44,6 @@ type question struct {
 type Store struct {
 	// IsLocal reports whether a Cluster stands for this one. It is set before the store is used, or stays nil.
 	IsLocal func(cluster string) bool
-	// WakeSoon, if set as early, stands in for wake when a Sync has asked so much that a pass for each change would never rest.
-	WakeSoon func(sync Key, cause string, questions int)
 
 	manages func(namespace string) bool
 	wake    func(sync Key, cause string)
@@ -211,15 +206,13 @@ func (s *Store) notify() {
 			continue
 		}
 		s.unindex(asked)
-		changed, questions := !asked.sameAnswer(s.graphFor(asked)), len(s.asked[asked.asker])
+		changed := !asked.sameAnswer(s.graphFor(asked))
 		if changed {
 			// It will ask everything anew.
 			s.withdraw(asked.asker)
 		}
 		s.mu.Unlock()
-		if changed && questions > manyQuestions && s.WakeSoon != nil {
-			s.WakeSoon(asked.asker, asked.name+" changed", questions)
-		} else if changed {
+		if changed {
 			s.wake(asked.asker, asked.name+" changed")
 		}
 		s.mu.Lock()

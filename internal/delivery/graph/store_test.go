@@ -114,16 +114,14 @@ func TestACycleIsLookedForAgainOnlyWhenAnEdgeChanges(t *testing.T) {
 	w.wantWoken("a dependency that closes the circle", "a: a cycle changed")
 }
 
-func TestASyncOfManyQuestionsIsWokenLaterAndOnce(t *testing.T) {
+func TestASyncOfManyQuestionsIsWokenOnce(t *testing.T) {
 	w := newWatched(t)
-	w.WakeSoon = func(sync graph.Key, _ string, _ int) { w.woken = append(w.woken, sync.Name+" soon") }
 	parent := w.Begin(key("parent"))
 	for range 1000 {
-		graph.Ask(parent, "whether b exists", func(g graph.Graph) bool { return g.Node(key("b")) != nil })
+		graph.Ask(parent, "b", func(g graph.Graph) bool { return g.Node(key("b")) != nil })
 	}
-	w.askRevision("a")
 	w.Remove(key("b"))
-	w.wantWoken("b has gone", "parent soon", "a: b's revision changed")
+	w.wantWoken("b has gone", "parent: b changed")
 }
 
 func TestTheWatchsCopyOfAWriteReplacesItAndWakesNobody(t *testing.T) {

@@ -43,6 +43,10 @@ func identify(ctx context.Context, p pass) Identified {
 	if found.OK() {
 		found.Step = awaitCordon(ctx, p)
 	}
+	// No watch announces that an account has lost the right to use its cluster.
+	if _, isTenant := found.User.Tenant(); found.OK() && hasAgent(found.Member) && !isTenant && found.User != p.Instance.Platform() {
+		found.RetryAfter = RightsLife
+	}
 	return found
 }
 

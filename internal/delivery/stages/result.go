@@ -102,7 +102,7 @@ type Result struct {
 }
 
 func (r Result) steps() []Step {
-	steps := []Step{r.Halted, r.Freezes.Step, r.Resolved.Step, r.Rendered.Step, r.Gated.Step, r.Applied.Step, r.Pruned.Step, r.RolledOut.Step, r.Saved}
+	steps := []Step{r.Identified.Step, r.Halted, r.Freezes.Step, r.Resolved.Step, r.Rendered.Step, r.Gated.Step, r.Applied.Step, r.Pruned.Step, r.RolledOut.Step, r.Saved}
 	if r.Delegated != nil {
 		steps = append(steps, r.Delegated.Step)
 	}
@@ -124,6 +124,14 @@ func (r Result) Failing() bool {
 
 // Changes are the writes to the Sync's objects.
 func (r Result) Changes() []apply.Change { return slices.Concat(r.Applied.Changes, r.Pruned.Changes) }
+
+// Children counts the Syncs among the objects of its active plan.
+func (r Result) Children() int {
+	if r.Applied.plans.active == nil {
+		return 0
+	}
+	return len(r.Applied.plans.active.Children)
+}
 
 // Revision is the source's latest, whether or not it renders. It is empty while that is not known.
 func (r Result) Revision() string {
