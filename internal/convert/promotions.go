@@ -15,12 +15,11 @@ import (
 const (
 	MaxArtifacts     = 128
 	maxArtifactField = 255
-	maxTag           = 128
 )
 
 var (
 	imageName = regexp.MustCompile(`^([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?/)?[a-z0-9][-a-z0-9._]*(/[a-z0-9][-a-z0-9._]*)*$`)
-	tagName   = regexp.MustCompile(`^\w[-\w.]*$`)
+	tagName   = regexp.MustCompile(`^\w[-\w.]{0,127}$`)
 )
 
 // PullRequestAdvice is reported where an old tool pushed to a branch of its own.
@@ -46,7 +45,7 @@ func CheckArtifact(artifact croftv1.Artifact) error {
 		return fmt.Errorf("its filter for tags is malformed: %w", err)
 	case max(len(artifact.Pattern), len(artifact.Extract), len(artifact.Semver)) > maxArtifactField:
 		return fmt.Errorf("a Promotion's pattern or range has at most %d characters; shorten it", maxArtifactField)
-	case len(artifact.Tag) > maxTag, artifact.Tag != "" && !tagName.MatchString(artifact.Tag):
+	case artifact.Tag != "" && !tagName.MatchString(artifact.Tag):
 		return errors.New("a digest is followed for one tag; name that in full")
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -121,7 +120,7 @@ func (b *Bed) startController(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return counting{next, &b.sent} })
+	config.Wrap(CountRequests(&b.sent))
 	ctx, cancel := context.WithCancel(ctx)
 	ended, options := make(chan error, 1), b.Options
 	go func() { ended <- manager.Run(ctx, config, options) }()
@@ -137,16 +136,6 @@ func (b *Bed) startController(ctx context.Context) error {
 
 // ControllerRequests counts those that the controller has sent to the API server, as any identity.
 func (b *Bed) ControllerRequests() int64 { return b.sent.Load() }
-
-type counting struct {
-	next http.RoundTripper
-	sent *atomic.Int64
-}
-
-func (c counting) RoundTrip(request *http.Request) (*http.Response, error) {
-	c.sent.Add(1)
-	return c.next.RoundTrip(request)
-}
 
 func (b *Bed) stopController() error {
 	stop := b.stop

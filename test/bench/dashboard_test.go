@@ -101,21 +101,11 @@ func BenchmarkLargeSync(b *testing.B) {
 	b.ReportMetric(float64(idle), "idle-requests")
 }
 
-type countingTransport struct {
-	http.RoundTripper
-	sent *atomic.Int64
-}
-
-func (c countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	c.sent.Add(1)
-	return c.RoundTripper.RoundTrip(request)
-}
-
 // idleRequests counts the dashboard's own and the viewer's.
 func idleRequests(b *testing.B, bed *Bed, pages ...string) int64 {
 	var sent atomic.Int64
 	counted := rest.CopyConfig(bed.Admin)
-	counted.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{next, &sent} })
+	counted.Wrap(CountRequests(&sent))
 	index, err := rights.NewIndex(b.Context(), counted)
 	Must(b, err)
 	server, err := dashboard.New(b.Context(), counted, dashboard.Options{Instance: Namespace, Index: index})

@@ -187,7 +187,7 @@ func (r tour) badRelease() {
 	r.shows("#log", "opening the catalogue")
 
 	// What is live still works, and is not what the source says.
-	bed.Push(r.t, r.repo, r.shop, Files{"broken.yaml": "# mended\n", "shop.yaml": strings.Replace(read(r.t, "testdata/shop/shop.yaml"), "{CURRENCY: EUR}", "{no spaces: EUR}", 1)})
+	bed.Push(r.t, r.repo, r.shop, Files{"broken.yaml": "# fixed\n", "shop.yaml": strings.Replace(read(r.t, "testdata/shop/shop.yaml"), "{CURRENCY: EUR}", "{no spaces: EUR}", 1)})
 	r.follow("#objects-tab")
 	r.shows("#troubles", "ConfigMap settings", "Refused", "a valid config key")
 	r.follow("#releases-tab")

@@ -319,7 +319,7 @@ func outcomeOf(steps []croftv1.StepStatus) condition.Outcome {
 			said = append(said, fmt.Sprintf("%s: %s (%s)", step.Path, what, step.State))
 		}
 	}
-	return condition.Ready("%s", cmp.Or(condition.Summary(said), "no version is on its way"))
+	return condition.Ready("%s", cmp.Or(condition.Summary(said), "no version is waiting"))
 }
 
 // Describe reads like "shop 1.2.0, db 4.1.0".

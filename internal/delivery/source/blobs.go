@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// Blob is content in a tree's storage. Its fields have fixed sizes, so that a fetcher can store a list of them.
+// Blob is content in a tree's storage.
 type Blob struct {
 	Offset, Size int64
 	Sum          [16]byte

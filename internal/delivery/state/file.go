@@ -16,6 +16,7 @@ import (
 	"github.com/croft-dev/croft/internal/delivery/budget"
 	"github.com/croft-dev/croft/internal/delivery/desired"
 	"github.com/croft-dev/croft/internal/delivery/graph"
+	"github.com/croft-dev/croft/internal/kube/packed"
 )
 
 // format is the version of the stored form. Adding a field does not change it.
@@ -177,22 +178,22 @@ func (f *File) Save(ctx context.Context, state State) error {
 			written.Sizes[digest] = stored.size
 		}
 	}
-	packed, err := pack(written)
+	encoded, err := packed.Marshal(written)
 	if err != nil {
 		return err
 	}
-	first := min(len(packed), chunkBytes)
-	more, err := f.writeParts(ctx, packed[first:])
+	first := min(len(encoded), chunkBytes)
+	more, err := f.writeParts(ctx, encoded[first:])
 	if err != nil {
 		return err
 	}
-	data[chunkKey], data[moreKey], parts = packed[:first], []byte(strings.Join(more, " ")), append(parts, more...)
+	data[chunkKey], data[moreKey], parts = encoded[:first], []byte(strings.Join(more, " ")), append(parts, more...)
 	if err := f.writeHead(ctx, data); err != nil {
 		return err
 	}
 	// Listing also finds what a writer that crashed has left.
 	changed := !sets.New(parts...).Equal(sets.New(f.parts...))
-	f.parts, f.renders, f.indexSize = parts, renders, len(packed)
+	f.parts, f.renders, f.indexSize = parts, renders, len(encoded)
 	if !changed {
 		return nil
 	}
@@ -214,7 +215,7 @@ func (f *File) storeRenders(ctx context.Context, state State) (map[string]stored
 		stored, known := f.renders[render.Digest()]
 		if !known {
 			var err error
-			if stored.packed, err = pack(render); err != nil {
+			if stored.packed, err = packed.Marshal(render); err != nil {
 				return nil, err
 			}
 		}

@@ -7,8 +7,6 @@ import (
 	"github.com/croft-dev/croft/internal/kube/packed"
 )
 
-func pack(value any) ([]byte, error) { return packed.Marshal(value) }
-
 // unpack fails with ErrDamaged.
 func unpack(data []byte, value any) error {
 	if err := packed.Unmarshal(data, value); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/croft-dev/croft/internal/config"
 	"github.com/croft-dev/croft/internal/delivery/budget"
 	"github.com/croft-dev/croft/internal/delivery/desired"
+	"github.com/croft-dev/croft/internal/kube/packed"
 )
 
 // renderPlaces is the most renders in a state: the history, the last healthy release, and one that waits.
@@ -25,8 +26,8 @@ func (f *File) Size(ctx context.Context, latest *desired.Render) int64 {
 	if latest != nil {
 		each = f.sizeOf(ctx, latest.Digest())
 		if each == 0 {
-			packed, _ := pack(latest) // Save reports the error.
-			each = len(packed)
+			data, _ := packed.Marshal(latest) // Save reports the error.
+			each = len(data)
 		}
 	}
 	size := f.indexSize + each*max(0, f.store.renderPlaces()-len(f.renders))

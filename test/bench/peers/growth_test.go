@@ -16,17 +16,6 @@ import (
 
 const largeRepository = 50_000
 
-// countingWriter adds up what a server sends.
-type countingWriter struct {
-	http.ResponseWriter
-	sent *atomic.Int64
-}
-
-func (w countingWriter) Write(data []byte) (int, error) {
-	w.sent.Add(int64(len(data)))
-	return w.ResponseWriter.Write(data)
-}
-
 // BenchmarkLargeRepository compares a one-file commit with the first fetch, for a Sync of one folder of a hundred files.
 // Another Sync is told of the commit, since a request applies all of a Sync's objects again.
 func BenchmarkLargeRepository(b *testing.B) {
@@ -38,7 +27,7 @@ func BenchmarkLargeRepository(b *testing.B) {
 	m := &monorepo{rig: newRig(b), folders: 2, repo: NewRepo(b, files)}
 	var sent atomic.Int64
 	front := &Repo{URL: Serve(b, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		m.repo.ServeHTTP(countingWriter{w, &sent}, request)
+		m.repo.ServeHTTP(CountBytes(w, &sent), request)
 	})) + "/repo"}
 	reach := func(name string, ask func()) (cost, int64) {
 		reported := m.allReport(m.repo.Git(b, "rev-parse", "HEAD"))

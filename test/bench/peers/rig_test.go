@@ -62,7 +62,8 @@ func newRig(b *testing.B) *rig {
 	Files{"policy.yaml": fmt.Sprintf(`---
 {apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
   rules: [{level: Metadata, users: [%q, %s]}, {level: None}]}`, identity.Account(Namespace, identity.ControllerAccount), floorUser)}.Write(b, r.dir)
-	b.Setenv(sandbox.FlagsVariable, "--audit-policy-file="+r.dir+"/policy.yaml --audit-log-path="+r.dir+"/audit.log")
+	// A log that was rotated would hide requests.
+	b.Setenv(sandbox.FlagsVariable, "--audit-log-maxsize=100000 --audit-policy-file="+r.dir+"/policy.yaml --audit-log-path="+r.dir+"/audit.log")
 	r.Bed = New(b)
 	r.HaltController()
 	log, err := os.Open(r.dir + "/audit.log")

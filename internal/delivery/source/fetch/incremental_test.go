@@ -67,20 +67,10 @@ func metered(t *testing.T, repo *Repo) (url string, sent *atomic.Int64) {
 	sent = &atomic.Int64{}
 	return Serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.Method == http.MethodPost {
-			w = meteredWriter{w, sent}
+			w = CountBytes(w, sent)
 		}
 		repo.ServeHTTP(w, request)
 	})) + "/repo", sent
-}
-
-type meteredWriter struct {
-	http.ResponseWriter
-	sent *atomic.Int64
-}
-
-func (w meteredWriter) Write(data []byte) (int, error) {
-	w.sent.Add(int64(len(data)))
-	return w.ResponseWriter.Write(data)
 }
 
 func TestACommitDownloadsWhatItChanged(t *testing.T) {
