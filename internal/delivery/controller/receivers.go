@@ -98,7 +98,7 @@ func (r *reconciler) sendOutbox(ctx context.Context, one *tracked, sync *croftv1
 			continue
 		}
 		resolved, err := r.resolve(ctx, one, sync, user, to)
-		owed := notify.Work{To: resolved, Entries: entries, Failure: outbox.Failure, Delayed: warn(notificationDelayed), Failed: warn(notificationFailed)}
+		owed := notify.Work{To: resolved, Entries: entries, Failure: outbox.Failure(), Delayed: warn(notificationDelayed), Failed: warn(notificationFailed)}
 		last, isPaging := one.notified.work[id]
 		isPaging = isPaging && to.Type == croftv1.NotifyPagerDuty && outbox.Failing()
 		if isPaging && err != nil {

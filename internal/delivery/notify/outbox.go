@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	croftv1 "github.com/croft-dev/croft/api/v1"
 )
 
@@ -50,8 +52,8 @@ type Outbox struct {
 	// Result and Commit are the last that were queued for people, and for commit statuses.
 	Result Key `json:"result"`
 	Commit Key `json:"commit"`
-	// Failure is the latest, until the Sync is Ready again.
-	Failure     Notice       `json:"failure,omitzero"`
+	// Failed is the latest failure, until the Sync is Ready again. Most have none, and every Sync has several copies of its outbox.
+	Failed      *Notice      `json:"failure,omitempty"`
 	Subscribers []Subscriber `json:"subscribers,omitempty"`
 	Entries     []Entry      `json:"entries,omitempty"`
 }
@@ -61,12 +63,15 @@ func (o Outbox) IsZero() bool { return o.Equal(Outbox{}) }
 
 // Equal reports whether storing one in place of the other would change nothing.
 func (o Outbox) Equal(other Outbox) bool {
-	return o.Result == other.Result && o.Commit == other.Commit && o.Failure == other.Failure &&
+	return o.Result == other.Result && o.Commit == other.Commit && o.Failure() == other.Failure() &&
 		slices.Equal(o.Subscribers, other.Subscribers) && slices.Equal(o.Entries, other.Entries)
 }
 
 // Failing reports whether a failure has been reported, and its end has not.
-func (o Outbox) Failing() bool { return o.Failure.Kind == Failed }
+func (o Outbox) Failing() bool { return o.Failure().Kind == Failed }
+
+// Failure is the latest, or zero.
+func (o Outbox) Failure() Notice { return ptr.Deref(o.Failed, Notice{}) }
 
 // WithSubscribers replaces the receivers. One that is new takes over the entries of one of its type that is gone,
 // so that fixing an address loses nothing. Other entries of those that are gone are dropped.
@@ -111,7 +116,7 @@ func (o Outbox) WithOpenAlert(id string) Outbox {
 	if !o.Failing() || len(o.For(id)) > 0 {
 		return o
 	}
-	return o.with(Entry{id, o.Failure})
+	return o.with(Entry{id, o.Failure()})
 }
 
 // WithResult queues a notice for chats, webhooks and alerts.
@@ -130,15 +135,15 @@ func (o Outbox) WithResult(key Key, notice Notice) Outbox {
 		case isReady && o.Failing():
 			// The cluster's name identifies the alert, and may have changed meanwhile.
 			resolved := notice
-			resolved.Cluster = o.Failure.Cluster
+			resolved.Cluster = o.Failure().Cluster
 			o = o.with(Entry{to.ID, resolved})
 		}
 	}
 	o.Result = key
 	if notice.Kind == Failed {
-		o.Failure = notice
+		o.Failed = new(notice)
 	} else if isReady {
-		o.Failure = Notice{}
+		o.Failed = nil
 	}
 	return o
 }

@@ -28,11 +28,12 @@ type hub struct {
 	namespace string
 	cached    client.Client
 	// platform acts as the instance's platform account, and has no cache.
-	platform client.Client
-	secrets  *protocol.SecretWatch
-	board    *protocol.Board
-	clouds   Clouds
-	members  sync.Map
+	platform  client.Client
+	secrets   *protocol.SecretWatch
+	board     *protocol.Board
+	clouds    Clouds
+	members   sync.Map
+	gathering *gathering
 }
 
 // member is what is remembered of one Cluster. Only the worker that holds it touches it.
@@ -124,6 +125,9 @@ func (h *hub) publish(ctx context.Context, cluster *croftv1.Cluster, remembered 
 			remembered.digest = protocol.Digest(last)
 			h.board.Recall(last)
 		}
+	}
+	if h.gathering.holds(cluster.Name) {
+		return nil
 	}
 	next, err := h.assemble(ctx, cluster, remembered.assigned)
 	if err != nil || next == nil {

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,11 +27,8 @@ import (
 	"github.com/croft-dev/croft/internal/kube/watch"
 )
 
-const (
-	hubWorkers = 8
-	// gatherTime batches the Syncs that one commit changes into one write of the assignment.
-	gatherTime = 200 * time.Millisecond
-)
+// hubWorkers outnumber the writers of statuses, so that a busy API server takes a commit's assignments first.
+const hubWorkers = 24
 
 func clusterOf(sync client.Object) []string {
 	if cluster := sync.(*croftv1.Sync).Spec.Cluster; cluster != "" {
@@ -67,7 +63,8 @@ func setUpClusters(mgr manager.Manager, clients kubernetes.Interface, h *hub) er
 		Watches(&croftv1.Sync{}, handler.Funcs{UpdateFunc: h.afterRelease}).
 		Watches(&croftv1.Freeze{}, everyOne(h.cached, &croftv1.ClusterList{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, work protocol.Queue) error {
-			h.board.OnPost(func(cluster string) { work.AddAfter(requestFor(cluster), gatherTime) })
+			h.gathering = &gathering{release: func(cluster string) { work.Add(requestFor(cluster)) }}
+			h.board.OnPost(h.gathering.add)
 			h.secrets = protocol.WatchSecrets(ctx, clients, watch.Selector{Namespace: h.namespace, Labels: protocol.MemberLabel},
 				func(secret *corev1.Secret) { work.Add(requestFor(secret.Labels[protocol.MemberLabel])) })
 			_ = h.secrets.WaitForSync(ctx) // It fails only when the manager stops.
