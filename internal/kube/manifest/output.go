@@ -19,6 +19,7 @@ var helmSeparator = regexp.MustCompile(`(?m)^---[ \t]*`)
 // ReadOutput is Read for what a template has written, read as Helm reads it: of two equal keys the last wins,
 // and each document gains a newline, which a block scalar at its end keeps. The objects get no line, since the output's are not the file's.
 func ReadOutput(origin Origin, output, template string) (content File, err error) {
+	output = strings.ReplaceAll(output, "\r\n", "\n")
 	rest := output
 	for _, document := range helmSeparator.Split(strings.TrimLeftFunc(output, unicode.IsSpace), -1) {
 		document = strings.TrimLeftFunc(document, unicode.IsSpace)

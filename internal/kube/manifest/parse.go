@@ -26,11 +26,14 @@ import (
 var ErrEncrypted = errors.New("SOPS has encrypted it; set keyService, or name a Secret with its key in decryption.secretRef")
 
 // Text turns a file as people save it (UTF-16, a byte order mark, CRLF) into plain UTF-8 with LF.
-func Text(data []byte) []byte {
+func Text(data []byte) []byte { return bytes.ReplaceAll(UTF8(data), []byte("\r\n"), []byte("\n")) }
+
+// UTF8 is Text that leaves the line ends as they are.
+func UTF8(data []byte) []byte {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
+		return decoded
 	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return data
 }
 
 // File is what a YAML or JSON file holds.
@@ -173,7 +176,7 @@ func (f *File) add(value any, origin Origin) error {
 	case map[string]any:
 		content := &unstructured.Unstructured{Object: value}
 		if isList(content) {
-			return f.add(value["items"], origin)
+			return f.add(itemsOf(content), origin)
 		} else if resemblesObject(value) {
 			return f.addObject(content, origin)
 		} else if len(value) == 0 {
@@ -182,19 +185,6 @@ func (f *File) add(value any, origin Origin) error {
 	}
 	f.Stray = Digest([]byte(f.Stray), fmt.Append(nil, value))
 	return nil
-}
-
-// isList holds for a List that has a name too, but not for a custom resource such as an AllowList of addresses.
-func isList(content *unstructured.Unstructured) bool {
-	field, has := content.Object["items"]
-	if !has || !strings.HasSuffix(content.GetKind(), "List") {
-		return false
-	}
-	items, _ := field.([]any)
-	return content.GetName() == "" || !strings.Contains(content.GroupVersionKind().Group, ".") || slices.ContainsFunc(items, func(item any) bool {
-		fields, _ := item.(map[string]any)
-		return fields["kind"] == strings.TrimSuffix(content.GetKind(), "List")
-	})
 }
 
 func (f *File) addObject(content *unstructured.Unstructured, origin Origin) error {

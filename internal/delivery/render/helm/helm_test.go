@@ -73,6 +73,17 @@ func TestAListThatHasANameGivesItsItems(t *testing.T) {
 	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("web", "item")
 }
 
+func TestATemplateKeepsItsLineEndsInWhatIncludesIt(t *testing.T) {
+	files := web(`include "x" . | b64enc`).With(rt.Files{"templates/_x.tpl": "{{ define \"x\" }}a\r\nb{{ end }}"})
+	rt.Sync{Files: files}.Render(t, helm.Renderer{}).Want("web", "data.key", `"YQ0KYg=="`)
+}
+
+func TestEveryCRDOfAJSONStreamIsIncluded(t *testing.T) {
+	const crd = `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "`
+	files := web("1").With(rt.Files{"crds/all.json": crd + "a\"}}\n" + crd + "b\"}}\n"})
+	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("a", "b", "web")
+}
+
 func TestHelmignoreLeavesFilesOut(t *testing.T) {
 	files := web("1").With(rt.Files{".helmignore": "*.bak\ndrafts/\n", "templates/old.bak": rt.ConfigMap("old", "x"), "templates/drafts/new.yaml": rt.ConfigMap("new", "x")})
 	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("web")

@@ -54,9 +54,18 @@ func loadChart(b *render.Build, tree render.Files, dir string, depth int) (*char
 	if err != nil {
 		return nil, cmp.Or(reader.explain(), fmt.Errorf("the chart %s: %w", tree.Show(dir), err))
 	}
-	missing := slices.DeleteFunc(slices.Clone(loaded.Metadata.Dependencies), func(needed *chart.Dependency) bool {
-		return holds(loaded, needed) || holdsOtherVersion(loaded, needed)
-	})
+	var missing []*chart.Dependency
+	for _, needed := range loaded.Metadata.Dependencies {
+		switch other := holdsOtherVersion(loaded, needed); {
+		case holds(loaded, needed):
+		case other && needed.Alias != "":
+			// Helm leaves the alias out without a word, and its objects would be pruned.
+			return nil, fmt.Errorf("%s: the alias %s needs %s %s, and the charts folder has another version; run helm dependency update",
+				tree.Show(path.Join(dir, ChartFile)), needed.Alias, needed.Name, needed.Version)
+		case !other:
+			missing = append(missing, needed)
+		}
+	}
 	for _, needed := range missing {
 		if address, isRemote := addressOf(loaded, needed); isRemote {
 			// Asking for all of them at once has them fetched side by side.
@@ -94,10 +103,10 @@ func satisfies(held *chart.Chart, needed *chart.Dependency) bool {
 	return held.Name() == needed.Name && (needed.Repository == "" || needed.Version == "" || chartutil.IsCompatibleRange(needed.Version, held.Metadata.Version))
 }
 
-// holdsOtherVersion finds a chart that satisfies no dependency, and that Helm renders under this one's name all the same.
+// holdsOtherVersion finds a chart that satisfies no dependency, and that Helm renders in this one's place all the same.
 // Adding the right version beside it would mix the templates of the two.
 func holdsOtherVersion(parent *chart.Chart, needed *chart.Dependency) bool {
-	return needed.Alias == "" && slices.ContainsFunc(parent.Dependencies(), func(held *chart.Chart) bool {
+	return slices.ContainsFunc(parent.Dependencies(), func(held *chart.Chart) bool {
 		return held.Name() == needed.Name &&
 			!slices.ContainsFunc(parent.Metadata.Dependencies, func(other *chart.Dependency) bool { return satisfies(held, other) })
 	})
@@ -181,7 +190,7 @@ func (r *chartReader) addEntry(name string) error {
 	}
 	// A template may embed any other file byte for byte.
 	if textFile.MatchString(name) {
-		data = manifest.Text(data)
+		data = manifest.UTF8(data)
 	}
 	r.files = append(r.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
 	return err
@@ -202,7 +211,7 @@ func (r *chartReader) openValues(name string, data []byte) ([]byte, error) {
 // ownFile matches the path of a file at the top of a chart, or of a dependency that is a folder.
 var ownFile = regexp.MustCompile(`^(?:charts/[^/_.][^/]*/)*([^/]+)$`)
 
-// textFile matches the files of a chart that Helm parses as it loads them. No template can embed those.
+// textFile matches the files of a chart that Helm parses. They keep their line ends, which count in the checksum of a template.
 var textFile = regexp.MustCompile(`^(?:charts/[^/]+/)*(?:Chart\.yaml|values\.yaml|values\.schema\.json|templates/.+)$`)
 
 // explain finds the line and the column of what keeps Helm from loading a chart. It is nil if the cause is not in its YAML.

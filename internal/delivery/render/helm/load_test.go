@@ -54,6 +54,11 @@ func TestAVersionThatAnAliasTakesDoesNotStandInForAnother(t *testing.T) {
 		WantNames("web", "old", "db").Want("db", "data.key", `"2.9.0"`)
 }
 
+func TestAnAliasOfAVersionThatIsNotTheOneInTheChartsFolderIsRefused(t *testing.T) {
+	withDependencies(t, "{name: db, version: ^2.0.0, repository: 'https://charts.example.com', alias: orders}", db("web/charts/db/", "1.5.0")).
+		WantError("web/Chart.yaml", "alias orders", "helm dependency update")
+}
+
 func TestADependencyThatCannotBeLoadedIsNamed(t *testing.T) {
 	for dependency, want := range map[string][]string{
 		"{name: db, version: 3.0.0, repository: '@stable'}":                    {"web/Chart.yaml", "dependency db", "charts folder"},

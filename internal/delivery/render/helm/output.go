@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"encoding/json"
 	"maps"
 	"path"
 	"slices"
@@ -15,6 +16,7 @@ import (
 // collect reads the objects that a chart's crds folders and templates give.
 func (r Release) collect(b *render.Build, loaded *chart.Chart, outputs map[string]string) ([]manifest.Object, error) {
 	read := func(name, output, text string) ([]manifest.Object, error) {
+		text = string(manifest.Text([]byte(text)))
 		file := r.Tree.Show(path.Join(r.Dir, strings.TrimPrefix(name, loaded.Name()+"/")))
 		found, err := manifest.ReadOutput(manifest.Origin{File: file, Chart: manifest.Chart{Name: loaded.Name()}}, output, text)
 		return withLines(b.Objects(file, found), text), err
@@ -48,7 +50,7 @@ func (r Release) collect(b *render.Build, loaded *chart.Chart, outputs map[strin
 	var crds []manifest.Object
 	for _, crd := range loaded.CRDObjects() {
 		text := string(manifest.Text(crd.File.Data))
-		found, err := read(crd.Filename, text, text)
+		found, err := read(crd.Filename, withSeparators(text), text)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +61,19 @@ func (r Release) collect(b *render.Build, loaded *chart.Chart, outputs map[strin
 		}
 	}
 	return append(crds, objects...), nil
+}
+
+// withSeparators turns a stream of JSON objects, which Helm reads in crds, into YAML documents. It leaves other text as it is.
+func withSeparators(text string) string {
+	var documents []string
+	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More(); {
+		var document json.RawMessage
+		if decoder.Decode(&document) != nil {
+			return text
+		}
+		documents = append(documents, string(document))
+	}
+	return strings.Join(documents, "\n---\n")
 }
 
 func templatesOf(loaded *chart.Chart) map[string]string {
