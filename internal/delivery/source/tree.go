@@ -77,6 +77,12 @@ type Builder struct {
 	// ignores is set once it has a .sourceignore.
 	ignores bool
 	spare   []node
+	// folders are in the order in which they were made, and last is the one that was last added to. They spare a large tree lookups.
+	folders []*node
+	last    struct {
+		name string
+		*node
+	}
 }
 
 // NewBuilder starts an empty tree.
@@ -92,8 +98,9 @@ func NewBuilder(limits config.SourceLimits) (*Builder, error) {
 }
 
 func newBuilder(limits config.SourceLimits, blobs storage, fetched time.Time) *Builder {
-	return &Builder{Tree: &Tree{
-		Nodes: map[string]*node{".": {dir: true}}, blobs: blobs, Limits: limits, fetched: fetched,
+	root := &node{dir: true}
+	return &Builder{folders: []*node{root}, Tree: &Tree{
+		Nodes: map[string]*node{".": root}, blobs: blobs, Limits: limits, fetched: fetched,
 		pointers: map[string]Pointer{}, objects: map[Pointer]lfsObject{},
 	}}
 }
@@ -176,17 +183,22 @@ func (b *Builder) add(name string, entry *node) error {
 		return fmt.Errorf("the source holds %s twice", name)
 	}
 	dir, base := path.Split(name)
-	dir = cmp.Or(strings.TrimSuffix(dir, "/"), ".")
-	parent, exists := b.Tree.Nodes[dir]
-	if !exists {
-		parent = &node{dir: true}
-		if err := b.add(dir, parent); err != nil {
-			return err
+	if dir = cmp.Or(strings.TrimSuffix(dir, "/"), "."); dir != b.last.name {
+		parent, exists := b.Tree.Nodes[dir]
+		if !exists {
+			parent = &node{dir: true}
+			if err := b.add(dir, parent); err != nil {
+				return err
+			}
+		} else if !parent.dir {
+			return fmt.Errorf("the source holds %s, but %s is not a folder", name, dir)
 		}
-	} else if !parent.dir {
-		return fmt.Errorf("the source holds %s, but %s is not a folder", name, dir)
+		b.last.name, b.last.node = dir, parent
 	}
-	parent.children = append(parent.children, base)
+	b.last.children = append(b.last.children, base)
+	if entry.dir {
+		b.folders = append(b.folders, entry)
+	}
 	b.ignores = b.ignores || base == ignoreFile
 	b.Tree.Nodes[name] = entry
 	return nil
@@ -209,8 +221,8 @@ func (b *Builder) Finish(revision string) *Tree {
 		b.Tree.dropIgnoredSubmodules()
 		b.Tree.dropIgnored(".", nil)
 	}
-	for _, entry := range b.Tree.Nodes {
-		slices.Sort(entry.children)
+	for _, folder := range b.folders {
+		slices.Sort(folder.children)
 	}
 	b.Tree.reserveObjects()
 	b.Tree.countFiles()

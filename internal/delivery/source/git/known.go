@@ -97,5 +97,13 @@ func (w withKnown) EncodedObject(kind plumbing.ObjectType, hash plumbing.Hash) (
 	object := &plumbing.MemoryObject{}
 	object.SetType(stored.Type)
 	_, err := object.Write(content)
-	return object, err
+	return hashed{object, hash}, err
 }
+
+// hashed is an object that need not be hashed again.
+type hashed struct {
+	plumbing.EncodedObject
+	hash plumbing.Hash
+}
+
+func (h hashed) Hash() plumbing.Hash { return h.hash }
