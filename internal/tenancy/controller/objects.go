@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"reflect"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
