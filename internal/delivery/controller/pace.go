@@ -1,9 +1,12 @@
 package controller
 
 import (
+	"context"
+	"reflect"
+	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
@@ -36,17 +39,27 @@ func (r *reconciler) restLeft(key graph.Key) time.Duration {
 	return one.restsUntil.Sub(r.Clock.Now())
 }
 
-// isNews is false for a heartbeat, which changes nothing of a Cluster but the time of its agent's report.
-func isNews(change event.UpdateEvent) bool {
+// onlyReports holds if nothing has changed of a Cluster but what its agent says of its Syncs and tenants, and when.
+func onlyReports(change event.UpdateEvent) bool {
 	before, after := change.ObjectOld.(*croftv1.Cluster), change.ObjectNew.(*croftv1.Cluster)
-	return protocol.Relabelled.Update(change) || protocol.VersionOf(before) != protocol.VersionOf(after) ||
-		!equality.Semantic.DeepEqual(timeless(before.Status), timeless(after.Status))
+	return before.Status.Agent != nil && after.Status.Agent != nil && !protocol.Relabelled.Update(change) &&
+		protocol.VersionOf(before) == protocol.VersionOf(after) && before.Status.Agent.Version == after.Status.Agent.Version &&
+		before.Status.ObservedGeneration == after.Status.ObservedGeneration && slices.Equal(before.Status.Conditions, after.Status.Conditions)
 }
 
-func timeless(status croftv1.ClusterStatus) croftv1.ClusterStatus {
-	if status.Agent != nil {
-		status.Agent = new(*status.Agent)
-		status.Agent.Seen.Time, status.Agent.Protocol = time.Time{}, nil
+// takeReport gives the Syncs of an agent that has news a pass in their turn at writing a status. A heartbeat wakes none.
+func (r *reconciler) takeReport(ctx context.Context, change event.UpdateEvent, _ workqueue.TypedRateLimitingInterface[graph.Key]) {
+	before, after := change.ObjectOld.(*croftv1.Cluster), change.ObjectNew.(*croftv1.Cluster)
+	if !onlyReports(change) || reflect.DeepEqual(before.Status.Agent.Syncs, after.Status.Agent.Syncs) {
+		return
 	}
-	return status
+	select {
+	case <-r.started:
+	default:
+		return // Every Sync has yet to have its first pass.
+	}
+	for _, key := range r.syncsFor(ctx, after.Name) {
+		r.noteCause(key, "its agent reported")
+		r.reports.queue(key, r.reporter(ctx, key.Namespace))
+	}
 }

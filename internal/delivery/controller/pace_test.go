@@ -28,18 +28,19 @@ func TestAWakeUpDuringARestIsKeptForItsEnd(t *testing.T) {
 	}
 }
 
-func TestAHeartbeatIsNoNewsButAllElseOfAClusterIs(t *testing.T) {
+func TestAReportIsToldFromAllElseThatChangesOfACluster(t *testing.T) {
 	reported := func(second int64) *croftv1.Cluster {
 		seen := metav1.Unix(second, 0)
 		return &croftv1.Cluster{Status: croftv1.ClusterStatus{Agent: &croftv1.AgentReport{
 			Seen: seen, Protocol: &croftv1.AgentProtocol{Version: 2, Seen: seen}, Syncs: []croftv1.SyncReport{{Sync: "a/b", Assigned: "first"}},
 		}}}
 	}
-	if isNews(event.UpdateEvent{ObjectOld: reported(1), ObjectNew: reported(61)}) {
-		t.Error("a heartbeat is news")
+	answered := reported(61)
+	answered.Status.Agent.Syncs[0].Assigned = "second"
+	if !onlyReports(event.UpdateEvent{ObjectOld: reported(1), ObjectNew: answered}) {
+		t.Error("an answer is more than a report")
 	}
 	for name, change := range map[string]func(*croftv1.Cluster){
-		"an answer":      func(c *croftv1.Cluster) { c.Status.Agent.Syncs[0].Assigned = "second" },
 		"an older agent": func(c *croftv1.Cluster) { c.Status.Agent.Protocol = reported(1).Status.Agent.Protocol },
 		"no agent":       func(c *croftv1.Cluster) { c.Status.Agent = nil },
 		"a condition":    func(c *croftv1.Cluster) { c.Status.Conditions = []metav1.Condition{{Type: "Ready"}} },
@@ -47,8 +48,8 @@ func TestAHeartbeatIsNoNewsButAllElseOfAClusterIs(t *testing.T) {
 		"its spec":       func(c *croftv1.Cluster) { c.Generation++ },
 	} {
 		after := reported(61)
-		if change(after); !isNews(event.UpdateEvent{ObjectOld: reported(1), ObjectNew: after}) {
-			t.Errorf("%s is no news", name)
+		if change(after); onlyReports(event.UpdateEvent{ObjectOld: reported(1), ObjectNew: after}) {
+			t.Errorf("%s is only a report", name)
 		}
 	}
 }

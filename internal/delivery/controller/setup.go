@@ -112,7 +112,8 @@ func Setup(mgr manager.Manager, options Options) error {
 		syncs = syncs.
 			Watches(&croftv1.Cluster{}, r.wakes("its Cluster changed", func(ctx context.Context, cluster client.Object) []graph.Key {
 				return r.syncsFor(ctx, cluster.GetName())
-			}), builder.WithPredicates(predicate.Funcs{UpdateFunc: isNews})).
+			}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(change event.UpdateEvent) bool { return !onlyReports(change) }})).
+			Watches(&croftv1.Cluster{}, handler.TypedFuncs[client.Object, graph.Key]{UpdateFunc: r.takeReport}).
 			Watches(&croftv1.Cluster{}, r.wakes("a Freeze may select otherwise", r.everySyncIfFrozen), builder.WithPredicates(protocol.Relabelled)).
 			Watches(&croftv1.Tenant{}, r.wakes("a Freeze may select otherwise", r.everySyncIfFrozen), builder.WithPredicates(predicate.Funcs{
 				CreateFunc: func(event.CreateEvent) bool { return false }, UpdateFunc: predicate.LabelChangedPredicate{}.Update,

@@ -78,11 +78,35 @@ func (s *shares) acquire(key graph.Key, of owner) (release func(), admitted bool
 	case s.hasRoom(of):
 		s.take(of)
 	default:
-		s.waiting[of] = append(s.waiting[of], key)
-		s.parked.Insert(key)
+		s.park(key, of)
 		return nil, false
 	}
 	return sync.OnceFunc(func() { s.release(of) }), true
+}
+
+// queue has a Sync queued once it has a slot, which spares it the pass that would find none.
+func (s *shares) queue(key graph.Key, of owner) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, has := s.granted[key]; has || !s.parked.Has(key) && s.hasRoom(of) {
+		s.grant(key, of)
+	} else if !s.parked.Has(key) {
+		s.park(key, of)
+	}
+}
+
+func (s *shares) park(key graph.Key, of owner) {
+	s.waiting[of] = append(s.waiting[of], key)
+	s.parked.Insert(key)
+}
+
+// grant gives a Sync a slot, unless it has one, and queues it.
+func (s *shares) grant(key graph.Key, of owner) {
+	if _, has := s.granted[key]; !has {
+		s.take(of)
+		s.granted[key] = of
+	}
+	s.enqueue(key)
 }
 
 // decline frees the slot that a Sync was queued for, if it has not taken that.
@@ -149,9 +173,7 @@ func (s *shares) release(of owner) {
 		if len(s.waiting[next]) == 0 {
 			delete(s.waiting, next)
 		}
-		s.take(next)
 		s.parked.Delete(key)
-		s.granted[key] = next
-		s.enqueue(key)
+		s.grant(key, next)
 	}
 }

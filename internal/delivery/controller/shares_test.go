@@ -2,6 +2,7 @@ package controller
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -78,5 +79,23 @@ func TestASlotThatIsDeclinedGoesToTheNext(t *testing.T) {
 		if _, admitted := slots.acquire(graph.ParseKey("oil/c"), oil); !admitted || fmt.Sprint(queued) != "[oil/b oil/c]" {
 			t.Errorf("beside %d other owners: queued %v, and the last was admitted: %v", others, queued, admitted)
 		}
+	}
+}
+
+func TestASyncThatIsQueuedForASlotIsWokenOnceItHasOne(t *testing.T) {
+	var woken []string
+	s, one := newShares(func(key graph.Key) { woken = append(woken, key.Name) }), owner{"one", 1}
+	first, second := graph.Key{Name: "first"}, graph.Key{Name: "second"}
+	for _, key := range []graph.Key{first, second, second} {
+		s.queue(key, one)
+	}
+	release, admitted := s.acquire(first, one)
+	if !admitted || !slices.Equal(woken, []string{"first"}) {
+		t.Fatalf("%v were woken, and the first was admitted: %t", woken, admitted)
+	}
+	release()
+	s.decline(second)
+	if !slices.Equal(woken, []string{"first", "second"}) || s.total != 0 {
+		t.Errorf("%v were woken, and %d slots are still taken", woken, s.total)
 	}
 }

@@ -20,8 +20,6 @@ import (
 const (
 	// statusWriters is the number of status writes in flight, which leaves the API server room for applies.
 	statusWriters = 8
-	// reportShare is how many of them one tenant, or the platform, may have for the Syncs that agents apply.
-	reportShare = statusWriters
 	// slowWrite is how long one of them keeps its place. One that waits for a webhook costs the server nothing.
 	slowWrite = 250 * time.Millisecond
 	// progressInterval spaces the writes that change nothing but the count in a message, as while a hundred children become Ready.
@@ -86,7 +84,11 @@ func (r *reconciler) turnToReport(ctx context.Context, sync *croftv1.Sync, resul
 	if result.Delegated == nil {
 		return func() {}, true
 	}
-	return r.reports.acquire(graph.KeyOf(sync), owner{cmp.Or(identity.TenantOf(r.namespace(ctx, sync.Namespace)), sync.Namespace), reportShare})
+	return r.reports.acquire(graph.KeyOf(sync), r.reporter(ctx, sync.Namespace))
+}
+
+func (r *reconciler) reporter(ctx context.Context, namespace string) owner {
+	return owner{cmp.Or(identity.TenantOf(r.namespace(ctx, namespace)), namespace), statusWriters}
 }
 
 // nextWrite is the earliest time for a status. Only one of mere progress has to wait.
