@@ -214,8 +214,8 @@ func startProcess() (*process, error) {
 		return nil, err
 	}
 	command := exec.Command(self)
-	// With no PATH, kustomize can start no git or helm. What the libraries allocate as they start is mostly kept, so collecting it is waste.
-	command.Env = []string{WorkerVariable + "=1", "GOMAXPROCS=2", "GOGC=off"}
+	// With no PATH, kustomize can start no git or helm.
+	command.Env = []string{WorkerVariable + "=1", "GOMAXPROCS=2"}
 	command.Dir = "/"
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()
