@@ -88,9 +88,13 @@ func (s *shares) acquire(key graph.Key, of owner) (release func(), admitted bool
 func (s *shares) queue(key graph.Key, of owner) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, has := s.granted[key]; has || !s.parked.Has(key) && s.hasRoom(of) {
+	switch _, has := s.granted[key]; {
+	case has:
+		s.enqueue(key)
+	case s.parked.Has(key):
+	case s.hasRoom(of):
 		s.grant(key, of)
-	} else if !s.parked.Has(key) {
+	default:
 		s.park(key, of)
 	}
 }
@@ -100,12 +104,10 @@ func (s *shares) park(key graph.Key, of owner) {
 	s.parked.Insert(key)
 }
 
-// grant gives a Sync a slot, unless it has one, and queues it.
+// grant gives a Sync a slot, and queues it.
 func (s *shares) grant(key graph.Key, of owner) {
-	if _, has := s.granted[key]; !has {
-		s.take(of)
-		s.granted[key] = of
-	}
+	s.take(of)
+	s.granted[key] = of
 	s.enqueue(key)
 }
 

@@ -120,8 +120,9 @@ func TestASyncOfManyQuestionsIsWokenOnce(t *testing.T) {
 	for range 1000 {
 		graph.Ask(parent, "b", func(g graph.Graph) bool { return g.Node(key("b")) != nil })
 	}
+	w.askRevision("a")
 	w.Remove(key("b"))
-	w.wantWoken("b has gone", "parent: b changed")
+	w.wantWoken("b has gone", "parent: b changed", "a: b's revision changed")
 }
 
 func TestTheWatchsCopyOfAWriteReplacesItAndWakesNobody(t *testing.T) {

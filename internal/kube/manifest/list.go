@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,11 +25,7 @@ func isList(content *unstructured.Unstructured) bool {
 // itemsOf gives the items what their list says for them: their kind, and that they are a Helm hook.
 func itemsOf(list *unstructured.Unstructured) any {
 	hook := list.GetAnnotations()
-	for key := range hook {
-		if !strings.HasPrefix(key, HelmHookAnnotation) {
-			delete(hook, key)
-		}
-	}
+	maps.DeleteFunc(hook, func(key, _ string) bool { return !strings.HasPrefix(key, HelmHookAnnotation) })
 	items, _ := list.Object["items"].([]any)
 	for _, item := range items {
 		fields, _ := item.(map[string]any)

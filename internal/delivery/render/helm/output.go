@@ -16,7 +16,7 @@ import (
 // collect reads the objects that a chart's crds folders and templates give.
 func (r Release) collect(b *render.Build, loaded *chart.Chart, outputs map[string]string) ([]manifest.Object, error) {
 	read := func(name, output, text string) ([]manifest.Object, error) {
-		text = string(manifest.Text([]byte(text)))
+		text = strings.ReplaceAll(text, "\r\n", "\n")
 		file := r.Tree.Show(path.Join(r.Dir, strings.TrimPrefix(name, loaded.Name()+"/")))
 		found, err := manifest.ReadOutput(manifest.Origin{File: file, Chart: manifest.Chart{Name: loaded.Name()}}, output, text)
 		return withLines(b.Objects(file, found), text), err
