@@ -10,12 +10,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	. "github.com/croft-dev/croft/internal/testbed"
 	"github.com/croft-dev/croft/internal/testbed/tool"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
 func expiringJob(name, outcome string, ttl int) string {
@@ -64,9 +64,27 @@ func TestAJobThatHasFailedAndExpiredIsNotReady(t *testing.T) {
 	runs := runsOf(t, a.namespace)
 	a.push(Files{"job.yaml": expiringJob("once", "Failed", 0)})
 	a.await(croftv1.ReasonUnhealthy, "has failed and expired", "croft sync")
-	before := runs.Load()
 	bed.Poll(t, a.sync)
-	Eventually(t, func() error { return errors.Join(a.lacksJob("once")(), Equal("the runs", runs.Load(), before+1)) })
+	Eventually(t, func() error { return errors.Join(a.lacksJob("once")(), Equal("the runs", runs.Load(), 2)) })
+}
+
+func TestASyncRequestOutlastsTheDeletionOfAFailedJob(t *testing.T) {
+	t.Parallel()
+	for _, drift := range []string{"Repair", "Report"} {
+		t.Run(drift, func(t *testing.T) {
+			t.Parallel()
+			a := readyApp(t, Files{"map.yaml": configMap("a", "1")}, "  drift: "+drift)
+			runs := runsOf(t, a.namespace)
+			a.push(Files{"job.yaml": strings.Replace(expiringJob("once", "Failed", 0), "name: once,", "name: once, finalizers: [example.com/hold],", 1)})
+			a.await(croftv1.ReasonUnhealthy, "has failed and expired")
+			bed.Poll(t, a.sync)
+			Eventually(t, a.has(a.object("batch/v1", "Job", "once"), ".metadata.finalizers", `["example.com/hold"]`))
+			Must(t, Patch(t, bed.Client, Named[batchv1.Job](a.namespace, "once"), `{"metadata":{"finalizers":null}}`))
+			Eventually(t, func() error { return Equal("the runs", runs.Load(), 2) })
+			a.await(croftv1.ReasonUnhealthy, "has failed and expired")
+			Must(t, Equal("the runs in the end", runs.Load(), 2))
+		})
+	}
 }
 
 func TestAJobWithoutATTLComesBack(t *testing.T) {

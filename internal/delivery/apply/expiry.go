@@ -77,11 +77,18 @@ func hasFinished(live *unstructured.Unstructured) bool {
 	})
 }
 
-// hasExpired reports whether an object has finished and gone, and so is not made again. A sync request runs one that has failed.
+// hasExpired reports whether an object has finished and gone, and so is not made again.
 func (p *pass) hasExpired(object *item) bool {
 	finish := object.entry.Finish
 	isGone := object.seen.uid == "" || object.seen.deleting && object.seen.uid == object.entry.UID
-	return finish.Done && isGone && !p.changed(object.Step) && (finish.Failure == "" || !p.Reapply)
+	return finish.Done && !finish.Again && isGone && !p.changed(object.Step)
+}
+
+// noteRequest has a sync request run again an object that has failed and expired.
+func (p *pass) noteRequest(object *item) {
+	if p.Reapply && object.entry.Finish.Failure != "" && p.hasExpired(object) {
+		object.entry.Finish.Again = true
+	}
 }
 
 func expiredHealth(finish plan.Finish) health.Status {

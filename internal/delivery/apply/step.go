@@ -63,6 +63,7 @@ func (p *pass) converge(ctx context.Context, object *item) (health.Status, error
 	var err error
 	object.entry.Autoscaled = object.entry.Autoscaled || object.Autoscaled
 	object.unscaled = object.entry.Autoscaled && !p.hasAutoscaler(ctx, object)
+	p.noteRequest(object)
 	switch seen, overlap := object.seen, p.overlap(object); {
 	case object.isSkipped():
 		return health.Status{}, nil
@@ -78,7 +79,7 @@ func (p *pass) converge(ctx context.Context, object *item) (health.Status, error
 		err = p.stopLingering(ctx, object)
 	case object.Policy.Mode == plan.CreateOnly && seen.uid != "":
 		err = p.claim(ctx, object)
-	case p.changed(object.Step), p.Reapply && !p.ReportOnly, p.fitsAnew(ctx, object), object.unscaled, object.isLeft():
+	case p.changed(object.Step), p.Reapply && !p.ReportOnly, object.entry.Finish.Again, p.fitsAnew(ctx, object), object.unscaled, object.isLeft():
 		err = p.write(ctx, object)
 	case p.hasDrifted(object):
 		verdict, err = p.repair(ctx, object)

@@ -63,6 +63,8 @@ type Entry struct {
 type Finish struct {
 	Done    bool   `json:"done"`
 	Failure string `json:"failure,omitempty"`
+	// Again is set from a sync request until the next run has been made, which may have to wait for the last to be deleted.
+	Again bool `json:"again,omitempty"`
 }
 
 // Dropped records when an object left the render, so that this can be ordered against changes to other Syncs.
