@@ -5,20 +5,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"filippo.io/age"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/fleet/protocol"
 )
 
+// The accounts of a large fleet would take minutes of the API server's time after each start, and hold up the next commit.
+const (
+	renewalsPerSecond = 2
+	renewalBurst      = 50
+)
+
+func newRenewals() flowcontrol.PassiveRateLimiter {
+	return flowcontrol.NewTokenBucketPassiveRateLimiter(renewalsPerSecond, renewalBurst)
+}
+
 func (h *hub) owned(cluster *croftv1.Cluster, name string) metav1.ObjectMeta {
 	return protocol.OwnedMeta(cluster, h.namespace, name)
+}
+
+// ensureAccounts applies an agent's accounts once after each start, since they may have been changed, or be an earlier release's.
+// An agent that is reporting has them, so it can wait for a later pass.
+func (h *hub) ensureAccounts(ctx context.Context, cluster *croftv1.Cluster, remembered *member) error {
+	report := cluster.Status.Agent
+	isReporting := report != nil && time.Since(report.Seen.Time) < silence
+	if remembered.hasAccounts || isReporting && !h.renewals.TryAccept() {
+		return nil
+	}
+	if err := h.makeAccounts(ctx, cluster); err != nil {
+		return err
+	}
+	logr.FromContextOrDiscard(ctx).V(1).Info("applied the agent's accounts")
+	remembered.hasAccounts = true
+	return nil
 }
 
 // makeAccounts lets an agent read its own assignment, write its own status and answer its own questions, and a join token do nothing but join.

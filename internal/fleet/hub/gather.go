@@ -46,6 +46,13 @@ func (g *gathering) holds(cluster string) bool {
 	return held
 }
 
+// forget is for a cluster that is gone.
+func (g *gathering) forget(cluster string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.due.Delete(cluster)
+}
+
 func (g *gathering) end() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

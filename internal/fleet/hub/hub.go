@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -34,6 +35,8 @@ type hub struct {
 	clouds    Clouds
 	members   sync.Map
 	gathering *gathering
+	// renewals paces the accounts of agents that had theirs before the hub started.
+	renewals flowcontrol.PassiveRateLimiter
 }
 
 // member is what is remembered of one Cluster. Only the worker that holds it touches it.
@@ -54,6 +57,7 @@ func (h *hub) Reconcile(ctx context.Context, request reconcile.Request) (reconci
 	cluster := &croftv1.Cluster{}
 	if err := h.cached.Get(ctx, request.NamespacedName, cluster); apierrors.IsNotFound(err) || cluster.DeletionTimestamp != nil {
 		h.members.Delete(request.Name)
+		h.gathering.forget(request.Name)
 		h.board.SetRoute(request.Name, nil)
 		return reconcile.Result{}, nil
 	} else if err != nil {
@@ -86,12 +90,8 @@ func (h *hub) Reconcile(ctx context.Context, request reconcile.Request) (reconci
 }
 
 func (h *hub) serveAgent(ctx context.Context, cluster *croftv1.Cluster, remembered *member) (condition.Outcome, error) {
-	if !remembered.hasAccounts {
-		if err := h.makeAccounts(ctx, cluster); err != nil {
-			return condition.Outcome{}, err
-		}
-		logr.FromContextOrDiscard(ctx).V(1).Info("applied the agent's accounts")
-		remembered.hasAccounts = true
+	if err := h.ensureAccounts(ctx, cluster, remembered); err != nil {
+		return condition.Outcome{}, err
 	}
 	if err := errors.Join(h.publish(ctx, cluster, remembered), h.welcome(ctx, cluster)); err != nil {
 		return condition.Outcome{}, err

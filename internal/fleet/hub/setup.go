@@ -44,7 +44,7 @@ func Setup(ctx context.Context, mgr manager.Manager, clients kubernetes.Interfac
 		mgr.GetFieldIndexer().IndexField(ctx, &croftv1.Cluster{}, protocol.LocalIndex, func(cluster client.Object) []string {
 			return []string{strconv.FormatBool(cluster.(*croftv1.Cluster).Spec.Local)}
 		}),
-		setUpClusters(mgr, clients, &hub{namespace: namespace, cached: mgr.GetClient(), platform: platform, board: board, clouds: clouds}),
+		setUpClusters(mgr, clients, &hub{namespace: namespace, cached: mgr.GetClient(), platform: platform, board: board, clouds: clouds, renewals: newRenewals()}),
 		setUpUsage(mgr, platform),
 		builder.ControllerManagedBy(mgr).Named("fleet-grants").For(&croftv1.Tenant{}, builder.WithPredicates(protocol.Relabelled)).WithOptions(protocol.WithWorkers(1)).
 			Watches(&croftv1.Cluster{}, everyOne(mgr.GetClient(), &croftv1.TenantList{}), builder.WithPredicates(protocol.Relabelled)).
