@@ -13,6 +13,7 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/delivery/graph"
 	"github.com/croft-dev/croft/internal/delivery/source"
+	"github.com/croft-dev/croft/internal/delivery/stages"
 	"github.com/croft-dev/croft/internal/delivery/syncset"
 	"github.com/croft-dev/croft/internal/fleet/protocol"
 	"github.com/croft-dev/croft/internal/kube/identity"
@@ -125,6 +126,17 @@ func TestDrainingAMemberTakesAwayItsObjectsAndLeavesTheSync(t *testing.T) {
 		w.wantReason(shop, c.reason)
 		w.wantImage("web", c.image)
 	}
+}
+
+func TestASyncLeavesAnAgentOnceItsAccountMayNotUseTheCluster(t *testing.T) {
+	w, member := startHub(t, files{"shop/web.json": appFile("web", "v1")})
+	shop := w.create(graph.Key{Namespace: "ops", Name: "shop"}, onMember)
+	w.answer(member, shop, ready)
+	w.run(stages.RightsLife / 2)
+	w.powerless[identity.Account("ops", "default")] = true
+	w.wantReason(shop, ready)
+	w.run(stages.RightsLife)
+	w.wantReason(shop, croftv1.ReasonClusterRefused, "may not use cluster eu")
 }
 
 func TestASyncGoesOnlyToAClusterThatItMayUse(t *testing.T) {
