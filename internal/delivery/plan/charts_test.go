@@ -46,7 +46,7 @@ func TestAChartsHooksAreReadAsHelmReadsThem(t *testing.T) {
 		"one object twice":         {objects: []string{"Secret a", "Secret a"}, want: "a"},
 		"a CRD for Helm 2":         {objects: []string{"CustomResourceDefinition a", "CustomResourceDefinition a @hook: crd-install"}, want: "a"},
 		"weights that are none":    {objects: []string{"Job c @hook-weight: '', " + pre, "Job b @hook-weight: high, " + pre, "Job a @hook-weight: '1', " + pre}, want: "b/-1 c/-1 a/-1"},
-		"hooks that Helm skips":    {objects: []string{"Job a @hook: 'pre-install,nightly'", "Job b @hook: ''", "Secret c"}, want: "c"},
+		"hooks that Helm skips":    {objects: []string{"Job a @hook: 'pre-install,nightly'", "Job b @hook: ''", "Job d @hook: 'pre-install,'", "Secret c"}, want: "c"},
 		"tests":                    {objects: []string{"Pod a @hook: test", "Pod a @hook: test-success", "Secret b"}, want: "b"},
 		"tests that are asked for": {objects: []string{"Pod a @hook: test", "Pod b @hook: test-failure", "Job c " + post, "Secret d"}, tests: true, want: "d c/1 a/2"},
 	} {

@@ -95,7 +95,8 @@ func (r *policyReader) readHelmHook(names []string) {
 		}
 	}
 	// Helm passes over a hook that it does not know, and runs tests only when asked to. A CRD hook dates from Helm 2, and is an ordinary object now.
-	isUnknown, neverRuns := r.err != nil && earlier == nil, len(r.Hook.Moments) == 0 && !slices.Contains(names, "crd-install")
+	hasEmptyName := strings.Count(r.annotations[manifest.HelmHookAnnotation], ",") >= len(names)
+	isUnknown, neverRuns := hasEmptyName || r.err != nil && earlier == nil, len(r.Hook.Moments) == 0 && !slices.Contains(names, "crd-install")
 	r.Local = r.Local || neverRuns || isUnknown && fromChart
 	r.Hook.Serial = true
 	r.readWave(helmPrefix + "hook-weight")

@@ -177,7 +177,7 @@ func (f *File) add(value any, origin Origin) error {
 		content := &unstructured.Unstructured{Object: value}
 		if isList(content) {
 			return f.add(itemsOf(content), origin)
-		} else if resemblesObject(value) {
+		} else if resemblesObject(value) && (origin.Chart.Name != "" || !isForATool(content)) {
 			return f.addObject(content, origin)
 		} else if len(value) == 0 {
 			return nil
@@ -200,7 +200,6 @@ func (f *File) addObject(content *unstructured.Unstructured, origin Origin) erro
 }
 
 // resemblesObject takes two of the three marks of an object, in any case, as intent.
-// Tools' own configuration files have apiVersion and kind but no metadata, and are recognised by their group.
 func resemblesObject(document map[string]any) bool {
 	marks := 0
 	for key := range document {
@@ -209,9 +208,13 @@ func resemblesObject(document map[string]any) bool {
 			marks++
 		}
 	}
-	apiVersion, _ := document["apiVersion"].(string)
-	group, _, _ := strings.Cut(apiVersion, "/")
-	return marks >= 2 && !toolGroups[group]
+	return marks >= 2
+}
+
+// isForATool recognises a tool's own configuration file by its group. What a chart's template writes is meant for the cluster.
+func isForATool(content *unstructured.Unstructured) bool {
+	group, _, _ := strings.Cut(content.GetAPIVersion(), "/")
+	return toolGroups[group]
 }
 
 func isInvisible(character rune) bool { return !strconv.IsPrint(character) }

@@ -73,6 +73,11 @@ func TestAListThatHasANameGivesItsItems(t *testing.T) {
 	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("web", "item")
 }
 
+func TestATemplateMayWriteAKindWhoseGroupIsAToolsToo(t *testing.T) {
+	files := web("1").With(rt.Files{"templates/group.yaml": "{apiVersion: kpt.dev/v1alpha1, kind: ResourceGroup, metadata: {name: group}}"})
+	rt.Sync{Files: files}.Render(t, helm.Renderer{}).WantNames("group", "web")
+}
+
 func TestATemplateKeepsItsLineEndsInWhatIncludesIt(t *testing.T) {
 	files := web(`include "x" . | b64enc`).With(rt.Files{"templates/_x.tpl": "{{ define \"x\" }}a\r\nb{{ end }}"})
 	rt.Sync{Files: files}.Render(t, helm.Renderer{}).Want("web", "data.key", `"YQ0KYg=="`)

@@ -208,11 +208,14 @@ func (r *chartReader) openValues(name string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
+// inDependency matches the folder of a dependency, at any depth. Helm passes over one that begins with _ or a dot.
+const inDependency = `^(?:charts/[^/_.][^/]*/)*`
+
 // ownFile matches the path of a file at the top of a chart, or of a dependency that is a folder.
-var ownFile = regexp.MustCompile(`^(?:charts/[^/_.][^/]*/)*([^/]+)$`)
+var ownFile = regexp.MustCompile(inDependency + `([^/]+)$`)
 
 // textFile matches the files of a chart that Helm parses. They keep their line ends, which count in the checksum of a template.
-var textFile = regexp.MustCompile(`^(?:charts/[^/]+/)*(?:Chart\.yaml|values\.yaml|values\.schema\.json|templates/.+)$`)
+var textFile = regexp.MustCompile(inDependency + `(?:Chart\.yaml|values\.yaml|values\.schema\.json|templates/.+)$`)
 
 // explain finds the line and the column of what keeps Helm from loading a chart. It is nil if the cause is not in its YAML.
 func (r *chartReader) explain() (err error) {
