@@ -81,14 +81,15 @@ func (t *Tree) Pack(out io.Writer) error {
 }
 
 func (t *Tree) pack(archive *tar.Writer, dir string) error {
-	for _, child := range t.Nodes[dir].children {
-		name := path.Join(dir, child)
+	folder := t.root.find(dir)
+	for _, base := range folder.names() {
+		name, entry := Child(dir, base), folder.child(base)
 		// Links are stored as what they lead to, because other tools pass over them.
 		info, err := t.View().Stat(name)
 		if err != nil {
 			return err
 		}
-		switch entry := t.Nodes[name]; {
+		switch {
 		case entry.dir:
 			err = errors.Join(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755}), t.pack(archive, name))
 		case info.Dir:

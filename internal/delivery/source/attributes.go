@@ -31,10 +31,11 @@ func (t *Tree) findLFSFiles(dir string, above filterRules) (found []string) {
 	}
 	text, _ := t.View().Read(path.Join(dir, ".gitattributes"))
 	own := above.with(text, len(segmentsOf(dir)))
-	for _, child := range t.Nodes[dir].children {
-		name := path.Join(dir, child)
+	folder := t.root.find(dir)
+	for _, base := range folder.names() {
+		name, entry := Child(dir, base), folder.child(base)
 		// Git LFS leaves links and empty files as they are.
-		if entry := t.Nodes[name]; entry.dir {
+		if entry.dir {
 			found = append(found, t.findLFSFiles(name, own)...)
 		} else if entry.size > 0 && own.saysLFS(name) {
 			found = append(found, name)

@@ -36,36 +36,42 @@ func (i Ignore) HasExceptions() bool { return strings.Contains(i.text, "!") }
 // withRulesOf adds those of a folder's .sourceignore.
 func (t *Tree) withRulesOf(dir string, rules ignoreRules) ignoreRules {
 	name := path.Join(dir, ignoreFile)
-	if t.Nodes[name] == nil {
+	if t.root.find(name) == nil {
 		return rules
 	}
 	text, _ := t.View().Read(name)
 	return append(slices.Clip(rules), parseIgnore(text, segmentsOf(dir))...)
 }
 
-// dropIgnored removes what the .sourceignore files at and below dir name.
-func (t *Tree) dropIgnored(dir string, patterns ignoreRules) {
+// withoutIgnored is a folder less what the .sourceignore files at and below it name. It is the same node if that is nothing.
+func (t *Tree) withoutIgnored(dir string, folder *node, patterns ignoreRules) *node {
 	patterns = t.withRulesOf(dir, patterns)
-	folder := t.Nodes[dir]
-	folder.children = slices.DeleteFunc(folder.children, func(child string) bool {
-		name := Child(dir, child)
-		if patterns.match(name, t.Nodes[name].dir) {
-			t.drop(name)
-			return true
+	kept := folder
+	edit := func() map[string]*node {
+		if kept == folder {
+			kept = folder.editable()
 		}
-		if t.Nodes[name].dir {
-			t.dropIgnored(name, patterns)
+		return kept.children
+	}
+	for _, base := range folder.names() {
+		name, child := Child(dir, base), folder.children[base]
+		if patterns.match(name, child.dir) {
+			delete(edit(), base)
+			t.dropPointers(name, child)
+		} else if child.dir {
+			if left := t.withoutIgnored(name, child, patterns); left != child {
+				edit()[base] = left
+			}
 		}
-		return false
-	})
+	}
+	return kept
 }
 
-func (t *Tree) drop(name string) {
-	for _, child := range t.Nodes[name].children {
-		t.drop(path.Join(name, child))
-	}
-	delete(t.Nodes, name)
+func (t *Tree) dropPointers(name string, entry *node) {
 	delete(t.pointers, name)
+	for below := range entry.below(name) {
+		delete(t.pointers, below)
+	}
 }
 
 func parseIgnore(rules []byte, folder []string) []gitignore.Pattern {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -184,23 +183,21 @@ func (c Checkout) ReadAsCommitted(ctx context.Context, limits config.SourceLimit
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(tree.Nodes)) {
-		if err := rewritten.copyFrom(tree, name, names[name]); err != nil {
+	for name, entry := range tree.root.below(".") {
+		if err := rewritten.copyFrom(tree, name, entry, names[name]); err != nil {
 			return nil, err
 		}
 	}
 	old := tree.blobs
-	tree.Nodes, tree.blobs, tree.size = rewritten.Tree.Nodes, rewritten.Tree.blobs, rewritten.Tree.size
+	tree.root, tree.blobs, tree.size = rewritten.Tree.root, rewritten.Tree.blobs, rewritten.Tree.size
 	return tree, old.Close()
 }
 
-func (b *Builder) copyFrom(tree *Tree, name string, toLF bool) error {
-	entry := tree.Nodes[name]
-	switch {
-	case name == ".":
-		return nil
-	case entry.dir || entry.link != "":
-		return b.add(name, &node{dir: entry.dir, link: entry.link})
+func (b *Builder) copyFrom(tree *Tree, name string, entry *node, toLF bool) error {
+	if entry.dir {
+		return b.add(name, newFolder())
+	} else if entry.link != "" {
+		return b.AddLink(name, entry.link)
 	}
 	data, err := tree.bytesOf(entry)
 	if err != nil {

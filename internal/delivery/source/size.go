@@ -16,17 +16,24 @@ type Size struct{ Bytes, Files int64 }
 func (v View) Size() Size { return Size{v.tree.size - v.tree.uncounted, v.tree.files} }
 
 func (t *Tree) countFiles() {
-	for name, entry := range t.Nodes {
-		t.files += int64(1 + (len(name)+len(entry.link))/entryBytes)
-	}
+	t.files += 1 + t.root.countBelow(0)
 	for _, name := range t.unfetched {
 		t.files += int64(1 + len(name)/entryBytes)
 	}
 }
 
+// countBelow takes the length of the folder's path, with its slash.
+func (n *node) countBelow(prefix int) (files int64) {
+	for name, child := range n.children {
+		length := prefix + len(name)
+		files += int64(1+(length+len(child.link))/entryBytes) + child.countBelow(length+1)
+	}
+	return files
+}
+
 // exempt leaves out of the Size what a fetcher has stored beside the files, as far as that is in proportion to them.
-func (t *Tree) exempt(stored int64) {
-	t.uncounted = min(max(stored, 0), commitBytes+entryBytes*int64(len(t.Nodes)))
+func (t *Tree) exempt(stored int64, entries int) {
+	t.uncounted = min(max(stored, 0), commitBytes+entryBytes*int64(entries))
 }
 
 // Emptied is the tree without its files. It keeps its Size, and serves a fetcher as the previous tree.
@@ -35,7 +42,7 @@ func (t *Tree) Emptied() *Tree {
 }
 
 // IsEmptied reports whether Emptied has made the tree, which may be nil.
-func (t *Tree) IsEmptied() bool { return t != nil && t.Nodes == nil }
+func (t *Tree) IsEmptied() bool { return t != nil && !t.root.dir }
 
 // SharedAs is a short text that is equal only for locations that share a fetch.
 func (l Location) SharedAs() string {

@@ -3,7 +3,6 @@ package source
 import (
 	"crypto/sha256"
 	"io"
-	"maps"
 	"strings"
 	"time"
 
@@ -44,10 +43,10 @@ func NewTree(revision string, fetched time.Time, files map[string]string) (*Tree
 // With is a copy of a tree in which some files have other content. Both can be read for as long as either is.
 func (t *Tree) With(files map[string][]byte) *Tree {
 	changed, added := *t, &memoryStorage{}
-	changed.Nodes, changed.blobs = maps.Clone(t.Nodes), layeredStorage{t.blobs, t.size, added}
+	changed.blobs = layeredStorage{t.blobs, t.size, added}
 	for name, content := range files {
 		sum := sha256.Sum256(content)
-		changed.Nodes[name] = &node{offset: t.size + int64(len(added.data)), size: int64(len(content)), sum: [16]byte(sum[:])}
+		changed.root = *changed.root.with(segmentsOf(name), node{offset: t.size + int64(len(added.data)), size: int64(len(content)), sum: [16]byte(sum[:])})
 		added.data = append(added.data, content...)
 	}
 	return &changed

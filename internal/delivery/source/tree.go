@@ -30,7 +30,7 @@ type Tree struct {
 	Revision string
 	Commit   Commit
 
-	Nodes   map[string]*node
+	root    node
 	blobs   storage
 	Limits  config.SourceLimits
 	fetched time.Time
@@ -58,14 +58,6 @@ type Tree struct {
 	lfsOff bool
 }
 
-type node struct {
-	offset, size int64
-	sum          [16]byte
-	link         string
-	dir          bool
-	children     []string
-}
-
 // Builder assembles a Tree.
 type Builder struct {
 	Tree   *Tree
@@ -76,10 +68,10 @@ type Builder struct {
 	copying   run
 	// ignores is set once it has a .sourceignore.
 	ignores bool
-	spare   []node
-	// folders are in the order in which they were made, and last is the one that was last added to. They spare a large tree lookups.
-	folders []*node
-	last    struct {
+	// entries counts the files, folders and links, with the root.
+	entries int
+	// last is the folder that was last added to.
+	last struct {
 		name string
 		*node
 	}
@@ -98,19 +90,17 @@ func NewBuilder(limits config.SourceLimits) (*Builder, error) {
 }
 
 func newBuilder(limits config.SourceLimits, blobs storage, fetched time.Time) *Builder {
-	root := &node{dir: true}
-	return &Builder{folders: []*node{root}, Tree: &Tree{
-		Nodes: map[string]*node{".": root}, blobs: blobs, Limits: limits, fetched: fetched,
+	return &Builder{entries: 1, Tree: &Tree{
+		root: *newFolder(), blobs: blobs, Limits: limits, fetched: fetched,
 		pointers: map[string]Pointer{}, objects: map[Pointer]lfsObject{},
 	}}
 }
 
-// Expect makes room for a number of files and folders, before the first is added.
-func (b *Builder) Expect(entries int) {
-	nodes := make(map[string]*node, entries)
-	maps.Copy(nodes, b.Tree.Nodes)
-	b.Tree.Nodes = nodes
-}
+// Has reports whether something has been added at a path.
+func (b *Builder) Has(name string) bool { return b.Tree.root.find(name) != nil }
+
+// IsEmpty reports whether nothing has been added.
+func (b *Builder) IsEmpty() bool { return b.entries == 1 }
 
 // Child is path.Join for a clean folder and one name. It does not clean them again, which counts in a walk of a large tree.
 func Child(dir, name string) string {
@@ -145,15 +135,10 @@ func (b *Builder) LimitFile(content io.Reader) io.Reader {
 
 // AddBlob gives a name to content that is stored.
 func (b *Builder) AddBlob(name string, blob Blob) error {
-	// The collector has less to do for a few large arrays than for an object for each file.
-	if len(b.spare) == 0 {
-		b.spare = make([]node, min(1+len(b.Tree.Nodes), 1024))
-	}
-	file := &b.spare[0]
-	*file, b.spare = node{offset: blob.Offset, size: blob.Size, sum: blob.Sum}, b.spare[1:]
+	file := &node{offset: blob.Offset, size: blob.Size, sum: blob.Sum}
 	b.fileBytes += blob.Size
-	if b.fileBytes > b.Tree.Limits.TreeBytes {
-		return fmt.Errorf("the source is larger than the limit of %d MiB", b.Tree.Limits.TreeBytes>>20)
+	if err := b.checkBytes(); err != nil {
+		return err
 	}
 	if blob.IsPointer {
 		flushErr := b.Flush()
@@ -166,6 +151,13 @@ func (b *Builder) AddBlob(name string, blob Blob) error {
 	return b.add(name, file)
 }
 
+func (b *Builder) checkBytes() error {
+	if b.fileBytes > b.Tree.Limits.TreeBytes {
+		return fmt.Errorf("the source is larger than the limit of %d MiB", b.Tree.Limits.TreeBytes>>20)
+	}
+	return nil
+}
+
 // AddLink stores a symbolic link. Where it leads is checked when it is read.
 func (b *Builder) AddLink(name, target string) error { return b.add(name, &node{link: target}) }
 
@@ -176,17 +168,14 @@ func (b *Builder) add(name string, entry *node) error {
 	if len(name) > MaxPath {
 		return fmt.Errorf("the source holds a path longer than %d bytes", MaxPath)
 	}
-	if len(b.Tree.Nodes) > b.Tree.Limits.Files {
+	if b.entries > b.Tree.Limits.Files {
 		return fmt.Errorf("the source holds more than the limit of %d files", b.Tree.Limits.Files)
-	}
-	if _, taken := b.Tree.Nodes[name]; taken {
-		return fmt.Errorf("the source holds %s twice", name)
 	}
 	dir, base := path.Split(name)
 	if dir = cmp.Or(strings.TrimSuffix(dir, "/"), "."); dir != b.last.name {
-		parent, exists := b.Tree.Nodes[dir]
-		if !exists {
-			parent = &node{dir: true}
+		parent := b.Tree.root.find(dir)
+		if parent == nil {
+			parent = newFolder()
 			if err := b.add(dir, parent); err != nil {
 				return err
 			}
@@ -195,20 +184,23 @@ func (b *Builder) add(name string, entry *node) error {
 		}
 		b.last.name, b.last.node = dir, parent
 	}
-	b.last.children = append(b.last.children, base)
-	if entry.dir {
-		b.folders = append(b.folders, entry)
+	if b.last.children[base] != nil {
+		return fmt.Errorf("the source holds %s twice", name)
 	}
+	b.last.children[base] = entry
+	b.entries++
 	b.ignores = b.ignores || base == ignoreFile
-	b.Tree.Nodes[name] = entry
 	return nil
 }
 
 // Digest identifies the names and content added so far.
 func (b *Builder) Digest() string {
 	hash := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(b.Tree.Nodes)) {
-		entry := b.Tree.Nodes[name]
+	// Revisions are made of it, so it keeps to the order of whole paths.
+	entries := maps.Collect(b.Tree.root.below("."))
+	entries["."] = &b.Tree.root
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		entry := entries[name]
 		fmt.Fprintf(hash, "%q %x %q\n", name, entry.sum, entry.link)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
@@ -216,13 +208,10 @@ func (b *Builder) Digest() string {
 
 // Finish returns the tree, less what its .sourceignore files name.
 func (b *Builder) Finish(revision string) *Tree {
-	b.Tree.exempt(b.Tree.size - b.fileBytes)
+	b.Tree.exempt(b.Tree.size-b.fileBytes, b.entries)
 	if b.ignores {
 		b.Tree.dropIgnoredSubmodules()
-		b.Tree.dropIgnored(".", nil)
-	}
-	for _, folder := range b.folders {
-		slices.Sort(folder.children)
+		b.Tree.root = *b.Tree.withoutIgnored(".", &b.Tree.root, nil)
 	}
 	b.Tree.reserveObjects()
 	b.Tree.countFiles()

@@ -77,7 +77,7 @@ func (v View) List(name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Clone(entry.children), nil
+	return entry.names(), nil
 }
 
 // Read returns the content of a file. It fails with a PointerError if that is in Git LFS, and was not fetched.
@@ -104,9 +104,9 @@ func (v View) Files(name string) (files []string, err error) {
 	case !entry.dir:
 		return []string{resolved}, nil
 	}
-	for _, child := range entry.children {
-		if child = path.Join(resolved, child); v.tree.Nodes[child].link == "" && v.allows(child, true) {
-			below, err := v.Files(child)
+	for _, base := range entry.names() {
+		if name := Child(resolved, base); entry.children[base].link == "" && v.allows(name, true) {
+			below, err := v.Files(name)
 			if err != nil {
 				return nil, err
 			}
@@ -145,9 +145,9 @@ func (v View) open(name string, wantDir bool) (*node, error) {
 // resolve checks the confinement at every step, so that the answer says nothing about what lies outside it.
 // For a path that does not exist, it also gives where that would be.
 func (v View) resolve(name string) (string, *node, error) {
-	current, rest := ".", strings.Split(Clean(name), "/")
+	current, reached, rest := ".", &v.tree.root, strings.Split(Clean(name), "/")
 	for links := 0; len(rest) > 0; {
-		next := path.Join(current, rest[0])
+		next, entry := path.Join(current, rest[0]), reached.child(rest[0])
 		rest = rest[1:]
 		if !fs.ValidPath(next) {
 			return "", nil, fmt.Errorf("%s leads out of the source", Clean(name))
@@ -155,12 +155,15 @@ func (v View) resolve(name string) (string, *node, error) {
 		if !v.allows(next, true) {
 			return "", nil, outside(name)
 		}
-		entry, exists := v.tree.Nodes[next]
+		if entry == nil {
+			// A link may hold dots.
+			entry = v.tree.root.find(next)
+		}
 		switch {
-		case !exists:
+		case entry == nil:
 			return path.Join(next, path.Join(rest...)), nil, fmt.Errorf("%s: %w", Clean(name), fs.ErrNotExist)
 		case entry.link == "":
-			current = next
+			current, reached = next, entry
 		case path.IsAbs(entry.link):
 			return "", nil, fmt.Errorf("%s is a symbolic link that leads out of the source", next)
 		case links == maxLinks:
@@ -170,7 +173,7 @@ func (v View) resolve(name string) (string, *node, error) {
 			rest = append(strings.Split(entry.link, "/"), rest...)
 		}
 	}
-	return current, v.tree.Nodes[current], nil
+	return current, reached, nil
 }
 
 func (v View) allows(name string, orOnTheWay bool) bool {

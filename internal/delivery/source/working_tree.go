@@ -30,7 +30,7 @@ func (t *Tree) findSubmodules(root, dir string) {
 		_, gitErr := os.Lstat(filepath.Join(root, name, ".git"))
 		switch {
 		case folderErr != nil || !folder.IsDir():
-		case t.Nodes[name] == nil:
+		case t.root.find(name) == nil:
 			t.MarkUnfetched(name)
 		case gitErr == nil:
 			t.checkedOut = append(t.checkedOut, name)
@@ -75,7 +75,7 @@ func (t *Tree) WithoutLFS() *Tree {
 	bare := *t
 	bare.pointers, bare.lfsOff = maps.Clone(t.pointers), true
 	for _, name := range t.lfsFiles {
-		if t.Nodes[name] != nil {
+		if t.root.find(name) != nil {
 			bare.pointers[name] = Pointer{}
 		}
 	}

@@ -54,7 +54,12 @@ func listing(view source.View, dir string) map[string]string {
 // wantAsWhole fetches on top of a tree, and compares the result with a fetch from nothing.
 func wantAsWhole(t *testing.T, with fetch.Fetcher, location source.Location, previous *source.Tree) *source.Tree {
 	t.Helper()
+	before := listing(previous.View(), ".")
 	next, whole := fetched(t, with, location, previous), fetched(t, with, location, nil)
+	if diff := cmp.Diff(before, listing(previous.View(), ".")); diff != "" {
+		t.Fatalf("the previous tree has changed:\n%s", diff)
+	}
+	Must(t, Equal("the index's size", next.Index.Size, whole.Index.Size))
 	Must(t, errors.Join(Equal("the revision", next.Revision, whole.Revision), Equal("the commit", next.Commit, whole.Commit), Equal("the size", next.View().Size(), whole.View().Size())))
 	if diff := cmp.Diff(listing(whole.View(), "."), listing(next.View(), ".")); diff != "" {
 		t.Fatalf("(-whole +incremental):\n%s", diff)
@@ -134,6 +139,72 @@ func TestEveryHistoryGivesTheTreesOfAWholeFetch(t *testing.T) {
 		}
 		repo.Commit(t, changed)
 		tree = wantAsWhole(t, small, location, tree)
+	}
+}
+
+func TestFoldersThatTreesShareReadAsInAWholeFetch(t *testing.T) {
+	t.Parallel()
+	random, repo := rand.New(rand.NewPCG(4, 4)), NewRepo(t, Files{"README": ""})
+	location := gitAt(croftv1.GitSource{URL: repo.URL})
+	tree := fetched(t, fetcher, location, nil)
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	for range 60 {
+		dir := path.Join(pick("a", "b", "c", "."), pick("a", "b", "."), pick("a", "."))
+		file := path.Join(dir, pick("0", "x", "y"))
+		changed := Files{file: pick(noise(random, 3), noise(random, 1), "", "same", Removed, repo.LFS.Add(file))}
+		switch random.IntN(6) {
+		case 0:
+			changed = Files{path.Join(dir, ".sourceignore"): pick("x", "a/", "none", "y\n!/y", Removed, Removed)}
+		case 1:
+			Must(t, os.MkdirAll(filepath.Join(repo.Dir, dir), 0o700))
+			_ = os.Symlink(pick("x", "../y", "a/0", ".."), filepath.Join(repo.Dir, dir, "link")) // It may have one.
+		}
+		repo.Commit(t, changed)
+		tree = wantAsWhole(t, fetcher, location, tree)
+
+		files, err := tree.View().Files(".")
+		Must(t, err)
+		edited := pick(files...)
+		with := tree.With(map[string][]byte{edited: []byte("edited")})
+		for _, name := range files {
+			if data, err := tree.View().Read(name); err == nil && name == edited {
+				Must(t, has(with, name, "edited"))
+			} else if err == nil {
+				Must(t, has(with, name, string(data)))
+			}
+		}
+	}
+}
+
+func TestAFolderThatIsUnchangedCountsTowardsTheLimits(t *testing.T) {
+	t.Parallel()
+	for want, limit := range map[string]func(*fetch.Fetcher){
+		"more than the limit of 4 files": func(f *fetch.Fetcher) { f.Limits.Files = 4 },
+		"larger than the limit":          func(f *fetch.Fetcher) { f.Limits.TreeBytes = 5000 },
+	} {
+		limited, third := fetcher, strings.Repeat("x", 2000)
+		limit(&limited)
+		repo := NewRepo(t, Files{"z/one": third, "z/two": third})
+		location := gitAt(croftv1.GitSource{URL: repo.URL})
+		tree := fetched(t, limited, location, nil)
+		repo.Commit(t, Files{"a/three": third})
+		_, err := limited.Fetch(t.Context(), location, tree)
+		Must(t, Mentions(fmt.Sprint(err), want))
+	}
+}
+
+func TestASubmoduleInAnUnchangedFolderIsNotLost(t *testing.T) {
+	t.Parallel()
+	library := NewRepo(t, Files{"deep/v": "pinned"})
+	repo := NewRepo(t, Files{"vendor/own": "own", ".gitmodules": "[submodule \"lib\"]\npath = vendor/lib\nurl = " + library.URL})
+	repo.Git(t, "update-index", "--add", "--cacheinfo", "160000,"+library.Git(t, "rev-parse", "HEAD")+",vendor/lib")
+	repo.Git(t, "commit", "--message=link")
+	with, without := gitAt(croftv1.GitSource{URL: repo.URL, Submodules: true}), gitAt(croftv1.GitSource{URL: repo.URL})
+	whole, bare := fetched(t, fetcher, with, nil), fetched(t, fetcher, without, nil)
+	for range 2 {
+		repo.Git(t, "commit", "--allow-empty", "--message=next")
+		whole, bare = wantAsWhole(t, fetcher, with, whole), wantAsWhole(t, fetcher, without, bare)
+		Must(t, errors.Join(has(whole, "vendor/lib/deep/v", "pinned"), Equal("the submodule", bare.View().UnfetchedSubmodule("vendor/lib"), "vendor/lib")))
 	}
 }
 

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
@@ -19,7 +20,6 @@ type assembly struct {
 // assemble makes room for as much as the base has, which may be nil.
 func assemble(builder *source.Builder, base *source.Tree) *assembly {
 	known := knownOf(base)
-	builder.Expect(len(known.index) / entryBytes)
 	return &assembly{builder, known, make([]byte, 0, len(known.index)*9/8)}
 }
 
@@ -32,6 +32,27 @@ func (a *assembly) keep(objects storer.EncodedObjectStorer, kind plumbing.Object
 	}
 	a.index = storedObject{hash, kind, blob}.appendTo(a.index)
 	return blob, err
+}
+
+// kept counts the objects so far.
+func (a *assembly) kept() int { return len(a.index) / entryBytes }
+
+// graft takes a folder from the known tree, if it is unchanged there. It returns how many of Git's trees that has, or zero.
+func (a *assembly) graft(dir string, hash plumbing.Hash) (trees int, err error) {
+	seal := a.known.tree.SealOf(dir)
+	if seal.ID != hash.String() {
+		return 0, nil
+	}
+	moved, err := a.Graft(a.known.tree, dir)
+	for entry := range slices.Chunk(a.known.entriesOf(seal), entryBytes) {
+		object := parseEntry(entry)
+		if object.Type == plumbing.TreeObject {
+			trees++
+		}
+		object.Offset += moved
+		a.index = object.appendTo(a.index)
+	}
+	return trees, err
 }
 
 func (a *assembly) store(objects storer.EncodedObjectStorer, kind plumbing.ObjectType, hash plumbing.Hash) (source.Blob, error) {

@@ -94,17 +94,37 @@ func (c *checkout) download(ctx context.Context, remote gitRemote, target gitTar
 }
 
 func (c *checkout) addTree(ctx context.Context, dir string, hash plumbing.Hash) error {
+	// Only a corrupt tree repeats a name. Merging the two would change a folder that is sealed.
+	if dir != "." && c.builder.Has(dir) {
+		return fmt.Errorf("the source holds %s twice", dir)
+	}
+	grafted, err := c.builder.graft(dir, hash)
 	// Folders that hold only folders never reach the builder and its limits.
-	if c.folders++; c.folders > c.fetch.Limits.Files || len(dir) > source.MaxPath {
+	if c.folders += max(grafted, 1); c.folders > c.fetch.Limits.Files || len(dir) > source.MaxPath {
 		return fmt.Errorf("the source holds more than the limit of %d files, or nests them too deeply", c.fetch.Limits.Files)
+	} else if err != nil || grafted > 0 {
+		return err
 	}
 	tree, err := object.GetTree(c.objects, hash)
-	if err == nil {
-		_, err = c.builder.keep(c.objects, plumbing.TreeObject, hash)
-	}
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", dir, err)
 	}
+	submodules, before := len(c.submodules), c.builder.kept()
+	first, err := c.builder.keep(c.objects, plumbing.TreeObject, hash)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", dir, err)
+	}
+	if err := c.addEntries(ctx, dir, tree); err != nil {
+		return err
+	}
+	// A submodule's files come later, or not at all.
+	if dir != "." && len(c.submodules) == submodules {
+		c.builder.Seal(dir, source.Seal{ID: hash.String(), Offset: first.Offset, Blobs: c.builder.kept() - before})
+	}
+	return nil
+}
+
+func (c *checkout) addEntries(ctx context.Context, dir string, tree *object.Tree) (err error) {
 	for _, entry := range tree.Entries {
 		if entry.Name == "" || entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
 			return fmt.Errorf("the source holds the path %q, which leaves it", dir+"/"+entry.Name)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -77,6 +78,15 @@ func (k known) find(kind plumbing.ObjectType, hash plumbing.Hash) (storedObject,
 	}
 	object := parseEntry(k.index[at:])
 	return object, object.Hash == hash && (kind == plumbing.AnyObject || kind == object.Type)
+}
+
+// entriesOf is a folder's part of the index, which is in the order of the storage. It begins with the folder's own object, which is not empty.
+func (k known) entriesOf(seal source.Seal) []byte {
+	first := sort.Search(len(k.index)/entryBytes, func(i int) bool {
+		object := parseEntry(k.index[i*entryBytes:])
+		return object.Offset+object.Size > seal.Offset
+	})
+	return k.index[first*entryBytes : (first+seal.Blobs)*entryBytes]
 }
 
 // withKnown adds the known objects to those that were downloaded.

@@ -183,7 +183,7 @@ func addArtifact(ctx context.Context, b *source.Builder, repository *remote.Repo
 			}
 		}
 	}
-	if len(b.Tree.Nodes) == 1 {
+	if b.IsEmpty() {
 		return errors.New("the artifact holds neither a .tar.gz layer nor named files; croft push makes one that does")
 	}
 	return nil
