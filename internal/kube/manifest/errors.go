@@ -3,6 +3,8 @@ package manifest
 import (
 	"errors"
 	"fmt"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // ErrCycle is wrapped by the errors for objects, bases or charts that depend on each other.
@@ -36,6 +38,8 @@ type InvalidObjectError struct {
 	// Field is the path of what is wrong or missing.
 	Field string
 	Err   error
+	// written is the object in its file, if that is known.
+	written *yaml.Node
 }
 
 func (e *InvalidObjectError) Error() string { return e.Err.Error() }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -41,4 +42,15 @@ func itemsOf(list *unstructured.Unstructured) any {
 		}
 	}
 	return list.Object["items"]
+}
+
+// itemNode is where an item of a List or of a sequence is written. It is nil if that is not known, as behind an alias.
+func itemNode(list *yaml.Node, index int) *yaml.Node {
+	if list != nil && list.Kind == yaml.MappingNode {
+		list = Field(list, "items")
+	}
+	if list == nil || list.Kind != yaml.SequenceNode || index >= len(list.Content) {
+		return nil
+	}
+	return list.Content[index]
 }

@@ -29,7 +29,7 @@ func ReadOutput(origin Origin, output, template string) (content File, err error
 			linesBefore := strings.Count(output[:len(output)-len(rest)], "\n")
 			return File{}, outputError(written{origin.File, []byte(template)}, output, document, linesBefore, err)
 		}
-		if err := content.addJSON(data, origin); err != nil {
+		if err := content.addJSON(data, origin, nil); err != nil {
 			return File{}, err
 		}
 		rest = rest[len(document):]

@@ -54,7 +54,7 @@ func Parse(file string, data []byte) ([]Object, error) {
 func Read(file string, data []byte) (content File, err error) {
 	data = Text(data)
 	if json.Valid(data) {
-		if err := content.addJSON(data, Origin{File: file, Line: 1}); err != nil {
+		if err := content.addJSON(data, Origin{File: file, Line: 1}, nil); err != nil {
 			return File{}, err
 		}
 		return content, nil
@@ -96,13 +96,13 @@ func (f *File) addDocument(in written, document *yaml.Node) error {
 	if err != nil {
 		return origin.Errorf("the document cannot be written as JSON; look for an unquoted {{ template }}, or an alias of another document's anchor")
 	}
-	err = f.addJSON(text, origin)
-	if invalid, isInvalid := errors.AsType[*InvalidObjectError](err); isInvalid && Field(root, "items").Kind == 0 {
-		node, whole := Locate(root, invalid.Field)
+	err = f.addJSON(text, origin, root)
+	if invalid, isInvalid := errors.AsType[*InvalidObjectError](err); isInvalid && invalid.written != nil {
+		node, whole := Locate(invalid.written, invalid.Field)
 		if whole {
 			return in.errorAt(node, node.Line+1, invalid)
 		}
-		return cmp.Or(in.blameLookalike(root.Line, lastOfHead(root), invalid), err)
+		return cmp.Or(in.blameLookalike(invalid.written.Line, lastOfHead(invalid.written), invalid), err)
 	}
 	return err
 }
@@ -148,27 +148,31 @@ func steady(node *yaml.Node, mayBeEmpty bool) {
 // ParseJSON is Parse for one JSON document whose origin is known.
 func ParseJSON(data []byte, origin Origin) ([]Object, error) {
 	var content File
-	if err := content.addJSON(data, origin); err != nil {
+	if err := content.addJSON(data, origin, nil); err != nil {
 		return nil, err
 	}
 	return content.Objects, nil
 }
 
-func (f *File) addJSON(data []byte, origin Origin) error {
+// addJSON takes the node that the JSON was made from, or nil.
+func (f *File) addJSON(data []byte, origin Origin, node *yaml.Node) error {
 	var value any
 	if err := kjson.Unmarshal(data, &value); err != nil {
 		return origin.Errorf("%w", err)
 	}
-	return f.add(value, origin)
+	return f.add(value, origin, node)
 }
 
-func (f *File) add(value any, origin Origin) error {
+func (f *File) add(value any, origin Origin, node *yaml.Node) error {
+	if node != nil {
+		origin.Line = node.Line
+	}
 	switch value := value.(type) {
 	case nil:
 		return nil
 	case []any:
-		for _, item := range value {
-			if err := f.add(item, origin); err != nil {
+		for i, item := range value {
+			if err := f.add(item, origin, itemNode(node, i)); err != nil {
 				return err
 			}
 		}
@@ -176,9 +180,9 @@ func (f *File) add(value any, origin Origin) error {
 	case map[string]any:
 		content := &unstructured.Unstructured{Object: value}
 		if isList(content) {
-			return f.add(itemsOf(content), origin)
+			return f.add(itemsOf(content), origin, node)
 		} else if resemblesObject(value) && (origin.Chart.Name != "" || !isForATool(content)) {
-			return f.addObject(content, origin)
+			return f.addObject(content, origin, node)
 		} else if len(value) == 0 {
 			return nil
 		}
@@ -187,12 +191,12 @@ func (f *File) add(value any, origin Origin) error {
 	return nil
 }
 
-func (f *File) addObject(content *unstructured.Unstructured, origin Origin) error {
+func (f *File) addObject(content *unstructured.Unstructured, origin Origin, node *yaml.Node) error {
 	if mac, _, _ := unstructured.NestedString(content.Object, "sops", "mac"); mac != "" && !StaysEncrypted(content.GetLabels(), content.GetAnnotations()) {
 		return origin.Errorf("%w", ErrEncrypted)
 	}
 	if field, err := check(content); err != nil {
-		return &FileError{Origin: origin, Err: &InvalidObjectError{Kind: content.GetKind(), Field: field, Err: err}}
+		return &FileError{Origin: origin, Err: &InvalidObjectError{Kind: content.GetKind(), Field: field, Err: err, written: node}}
 	}
 	object, err := New(content, origin)
 	f.Objects = append(f.Objects, object)

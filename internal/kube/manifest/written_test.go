@@ -27,6 +27,8 @@ func TestAnErrorNamesTheColumnAndTheFix(t *testing.T) {
 		head + "metadata:\n\u00a0\u00a0name: a":         "4:1: the ConfigMap has no metadata.name; a no-break space",
 		"apiVersion：v1\nkind：Pod":                       "a full-width colon (U+FF1A)",
 
+		"kind: List\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: a}}\n- apiVersion: v1\n  kind: Pod\n  metadata: {name: 1}": "6:14: metadata.name of the Pod",
+
 		// A fix must not hide the mistake in a block of text.
 		"a:\n  description: |-\n    Text.\n  properties:\n    b: A text\n      of two lines\n    c: Another\n      of two\n    d:\n      type string\n      format: date\n": "10:11: a colon is missing",
 		`{"a":"` + strings.Repeat("x", 3000) + `" "b":1}`: "1:3009: the JSON",
@@ -36,6 +38,25 @@ func TestAnErrorNamesTheColumnAndTheFix(t *testing.T) {
 	} {
 		if got := placed(text); !strings.Contains(got, want) {
 			t.Errorf("%s\ngot %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAListsItemsHaveTheirOwnLines(t *testing.T) {
+	const item = "{apiVersion: v1, kind: Pod, metadata: {name: a}}"
+	for text, want := range map[string]string{
+		"kind: List\nitems:\n- " + item + "\n\n- " + item:                  "[3 5]",
+		"- " + item + "\n- kind: List\n  items:\n  - " + item:              "[1 4]",
+		"kind: List\nall: &all\n- " + item + "\nitems: *all":               "[1]",
+		"kind: List\nitems: []\n<<: {items: [" + item + "]}\n---\n" + item: "[1 5]",
+	} {
+		objects, err := Parse("f.yaml", []byte(text))
+		var lines []int
+		for _, object := range objects {
+			lines = append(lines, object.Origin.Line)
+		}
+		if fmt.Sprint(lines) != want || err != nil {
+			t.Errorf("%s\ngot %v, %v, want %s", text, lines, err, want)
 		}
 	}
 }
