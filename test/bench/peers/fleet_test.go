@@ -93,7 +93,7 @@ func (r *rig) join(ctx context.Context, running *sync.WaitGroup, name string, me
 	return err
 }
 
-// BenchmarkFleet times making the Syncs of every member, and then a commit to the repository that they all inherit.
+// BenchmarkFleet times making the Syncs of every member, a commit to the repository that they all inherit, and one that meets a restart.
 func BenchmarkFleet(b *testing.B) {
 	r, members, repo := newRig(b), make([]agent, *agents), NewRepo(b, Files{"addon/a.yaml": configMap("default", 0, "first")})
 	var running sync.WaitGroup
@@ -101,11 +101,13 @@ func BenchmarkFleet(b *testing.B) {
 	defer running.Wait()
 	defer cancel()
 	r.inParallel(*agents, func(i int) error { return r.join(ctx, &running, fmt.Sprint("member-", i), &members[i]) })
+	var began time.Time
+	var commit string
 	reach := func(what string, change func()) {
 		defer r.profile(what)()
-		began := time.Now()
+		began = time.Now()
 		change()
-		commit := strings.TrimSpace(repo.Git(b, "rev-parse", "HEAD"))
+		commit = strings.TrimSpace(repo.Git(b, "rev-parse", "HEAD"))
 		Must(b, kube.Retry(ctx, 100*time.Millisecond, func() error {
 			for i := range members {
 				if has := members[i].revision.Load(); has == nil || !strings.HasSuffix(*has, commit) {
@@ -117,6 +119,8 @@ func BenchmarkFleet(b *testing.B) {
 		took := time.Since(began).Seconds()
 		b.ReportMetric(took, "s-"+what)
 		fmt.Printf("%s: reached all in %.0f s, with %d MiB at the peak so far\n", what, took, r.meter.PeakMiB())
+	}
+	awaitStatuses := func() {
 		for i := range syncsOfAgent {
 			set := Named[croftv1.SyncSet](Namespace, app(i))
 			Must(b, kube.Retry(ctx, time.Second, func() error {
@@ -124,7 +128,7 @@ func BenchmarkFleet(b *testing.B) {
 			}))
 		}
 		spent := r.awaitQuiet("clusters/status")
-		fmt.Printf("%s: all were Ready after %.0f s; %d MiB, %d requests: %v\n", what, time.Since(began).Seconds(), r.meter.PeakMiB(), spent.total(), spent)
+		fmt.Printf("all were Ready after %.0f s; %d MiB, %d requests: %v\n", time.Since(began).Seconds(), r.meter.PeakMiB(), spent.total(), spent)
 	}
 	reach("assigning", func() {
 		for i := range syncsOfAgent {
@@ -140,6 +144,12 @@ spec:
     spec: {cluster: "${cluster.name}", source: {path: addon}}`, app(i), Namespace, repo.URL)
 		}
 	})
+	awaitStatuses()
 	reach("commit", func() { repo.Commit(b, Files{"addon/a.yaml": configMap("default", 0, "second")}) })
+	awaitStatuses()
 	b.ReportMetric(float64(r.meter.PeakMiB()), "peak-MiB")
+
+	r.stop()
+	r.launch()
+	reach("restart", func() { repo.Commit(b, Files{"addon/a.yaml": configMap("default", 0, "third")}) })
 }
