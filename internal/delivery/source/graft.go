@@ -41,6 +41,8 @@ func (b *Builder) Graft(from *Tree, dir string) (moved int64, err error) {
 	if len(from.pointers) > 0 {
 		for name := range folder.below(dir) {
 			if pointer, is := from.pointers[name]; is {
+				// Where its content lies is for this commit to say.
+				pointer.Repository = nil
 				b.Tree.pointers[name] = pointer
 			}
 		}

@@ -145,13 +145,13 @@ func TestEveryHistoryGivesTheTreesOfAWholeFetch(t *testing.T) {
 func TestFoldersThatTreesShareReadAsInAWholeFetch(t *testing.T) {
 	t.Parallel()
 	random, repo := rand.New(rand.NewPCG(4, 4)), NewRepo(t, Files{"README": ""})
-	location := gitAt(croftv1.GitSource{URL: repo.URL})
-	tree := fetched(t, fetcher, location, nil)
+	location, withLFS := gitAt(croftv1.GitSource{URL: repo.URL}), gitAt(croftv1.GitSource{URL: repo.URL, LFS: true})
+	tree, filled := fetched(t, fetcher, location, nil), fetched(t, fetcher, withLFS, nil)
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 60 {
 		dir := path.Join(pick("a", "b", "c", "."), pick("a", "b", "."), pick("a", "."))
 		file := path.Join(dir, pick("0", "x", "y"))
-		changed := Files{file: pick(noise(random, 3), noise(random, 1), "", "same", Removed, repo.LFS.Add(file))}
+		changed := Files{file: pick(noise(random, 3), noise(random, 1), "", "same", Removed, repo.LFS.Add(file), repo.LFS.Add("same"))}
 		switch random.IntN(6) {
 		case 0:
 			changed = Files{path.Join(dir, ".sourceignore"): pick("x", "a/", "none", "y\n!/y", Removed, Removed)}
@@ -160,7 +160,7 @@ func TestFoldersThatTreesShareReadAsInAWholeFetch(t *testing.T) {
 			_ = os.Symlink(pick("x", "../y", "a/0", ".."), filepath.Join(repo.Dir, dir, "link")) // It may have one.
 		}
 		repo.Commit(t, changed)
-		tree = wantAsWhole(t, fetcher, location, tree)
+		tree, filled = wantAsWhole(t, fetcher, location, tree), wantAsWhole(t, fetcher, withLFS, filled)
 
 		files, err := tree.View().Files(".")
 		Must(t, err)
@@ -174,6 +174,17 @@ func TestFoldersThatTreesShareReadAsInAWholeFetch(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestPointersInAnUnchangedFolderFollowTheLFSServerOfTheNewCommit(t *testing.T) {
+	t.Parallel()
+	other := NewRepo(t, Files{"README": ""})
+	repo := NewRepo(t, Files{"app/large": other.LFS.Add("content")})
+	location := gitAt(croftv1.GitSource{URL: repo.URL, LFS: true})
+	tree := fetched(t, fetcher, location, nil)
+	Must(t, lacks(tree, "app/large"))
+	repo.Commit(t, Files{".lfsconfig": "[lfs]\nurl = " + other.URL + ".git/info/lfs"})
+	Must(t, has(wantAsWhole(t, fetcher, location, tree), "app/large", "content"))
 }
 
 func TestAFolderThatIsUnchangedCountsTowardsTheLimits(t *testing.T) {
