@@ -18,13 +18,32 @@ func objectAt(text []byte, line int) *yaml.Node {
 	return firstNode(&yaml.Node{Content: documents}, func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Line >= line })
 }
 
+// writtenAs finds an object in its file, or is nil. The items of a List may share a line, have none in JSON, and leave their kind to the List.
+func writtenAs(text []byte, it *item) *yaml.Node {
+	documents, _ := manifest.Documents(text)
+	for _, root := range documents {
+		for _, node := range manifest.Field(root, "items").Content {
+			metadata, kind := manifest.Field(node, "metadata"), manifest.Field(node, "kind").Value
+			namespace := manifest.Field(metadata, "namespace").Value
+			isNamed := manifest.Field(metadata, "name").Value == it.Name && (namespace == "" || namespace == it.Namespace)
+			if isNamed && (kind == "" || kind == it.Kind) && (node.Line == it.Origin.Line || root.Line >= it.Origin.Line && len(documents) == 1) {
+				return node
+			}
+		}
+	}
+	if object := objectAt(text, it.Origin.Line); object != nil && manifest.Field(object, "kind").Value == it.Kind {
+		return object
+	}
+	return nil
+}
+
 // placeField finds a field that a schema refuses: in the object, or else in the patch or the template that has written it.
 // cause is an addition to the message, if the line has a character that passes for a space or a colon.
 func (c *checker) placeField(it *item, field string) (place manifest.Origin, cause string) {
 	text, _ := c.Files.Read(it.Origin.File) // What cannot be read holds no field.
 	place = manifest.Origin{File: it.Origin.File, Line: max(it.Origin.Line, 1)}
 	whole := false
-	if object := objectAt(text, it.Origin.Line); object != nil && manifest.Field(object, "kind").Value == it.Kind {
+	if object := writtenAs(text, it); object != nil {
 		var node *yaml.Node
 		node, whole = manifest.Locate(object, field)
 		if !whole && it.GroupKind() == manifest.SecretKind {
