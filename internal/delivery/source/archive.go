@@ -77,13 +77,11 @@ func (t *Tree) Pack(out io.Writer) error {
 	// A pointer is packed as it is, and fails only a render that reads it.
 	raw := *t
 	raw.pointers = nil
-	return errors.Join(raw.pack(archive, "."), archive.Close(), packed.Close())
+	return errors.Join(raw.pack(archive), archive.Close(), packed.Close())
 }
 
-func (t *Tree) pack(archive *tar.Writer, dir string) error {
-	folder := t.root.find(dir)
-	for _, base := range folder.names() {
-		name, entry := Child(dir, base), folder.child(base)
+func (t *Tree) pack(archive *tar.Writer) error {
+	for name, entry := range t.root.below(".") {
 		// Links are stored as what they lead to, because other tools pass over them.
 		info, err := t.View().Stat(name)
 		if err != nil {
@@ -91,7 +89,7 @@ func (t *Tree) pack(archive *tar.Writer, dir string) error {
 		}
 		switch {
 		case entry.dir:
-			err = errors.Join(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755}), t.pack(archive, name))
+			err = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755})
 		case info.Dir:
 			err = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: entry.link, Mode: 0o777})
 		default:

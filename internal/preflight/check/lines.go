@@ -15,6 +15,10 @@ import (
 // objectAt is the first map of a file that starts at or after a line. It is nil if the file has none, or is not YAML up to there.
 func objectAt(text []byte, line int) *yaml.Node {
 	documents, _ := manifest.Documents(text)
+	return firstMapFrom(documents, line)
+}
+
+func firstMapFrom(documents []*yaml.Node, line int) *yaml.Node {
 	return firstNode(&yaml.Node{Content: documents}, func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Line >= line })
 }
 
@@ -31,7 +35,7 @@ func writtenAs(text []byte, it *item) *yaml.Node {
 			}
 		}
 	}
-	if object := objectAt(text, it.Origin.Line); object != nil && manifest.Field(object, "kind").Value == it.Kind {
+	if object := firstMapFrom(documents, it.Origin.Line); object != nil && manifest.Field(object, "kind").Value == it.Kind {
 		return object
 	}
 	return nil

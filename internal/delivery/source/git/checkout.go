@@ -105,12 +105,12 @@ func (c *checkout) addTree(ctx context.Context, dir string, hash plumbing.Hash) 
 	} else if err != nil || grafted > 0 {
 		return err
 	}
-	tree, err := object.GetTree(c.objects, hash)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", dir, err)
-	}
 	submodules, before := len(c.submodules), c.builder.kept()
-	first, err := c.builder.keep(c.objects, plumbing.TreeObject, hash)
+	var first source.Blob
+	tree, err := object.GetTree(c.objects, hash)
+	if err == nil {
+		first, err = c.builder.keep(c.objects, plumbing.TreeObject, hash)
+	}
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", dir, err)
 	}
