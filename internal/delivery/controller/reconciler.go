@@ -86,6 +86,8 @@ type tracked struct {
 	notified       notified
 	// restsUntil is the earliest time for its next pass.
 	restsUntil time.Time
+	// finalized is set once its finalizer is off. The cache shows that later, and nothing may be done twice meanwhile.
+	finalized bool
 }
 
 // Reconcile is the shell around a pass.
@@ -93,7 +95,9 @@ func (r *reconciler) Reconcile(ctx context.Context, key graph.Key) (reconcile.Re
 	if wait := r.restLeft(key); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	sync, namespace := r.graph.Sync(key), r.namespace(ctx, key.Namespace)
+	sync, unpin := r.graph.Pin(key)
+	defer unpin()
+	namespace := r.namespace(ctx, key.Namespace)
 	owner := r.ownerOf(ctx, sync, namespace)
 	release, admitted := r.shares.acquire(key, owner)
 	if !admitted {
@@ -112,6 +116,9 @@ func (r *reconciler) Reconcile(ctx context.Context, key graph.Key) (reconcile.Re
 	}
 
 	one := r.track(sync)
+	if one.finalized {
+		return reconcile.Result{}, nil
+	}
 	one.access.owner = owner
 	var result stages.Result
 	var err error

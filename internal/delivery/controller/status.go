@@ -42,6 +42,7 @@ func (r *reconciler) report(ctx context.Context, one *tracked, sync *croftv1.Syn
 	r.announce(ctx, sync, result)
 	if result.Finalized {
 		_, err := r.setFinalizer(ctx, sync, false)
+		one.finalized = err == nil
 		return err
 	}
 	receivers := r.receiversOf(ctx, sync)

@@ -50,6 +50,7 @@ type Store struct {
 
 	mu      sync.Mutex
 	nodes   map[Key]*Node
+	pins    map[Key]*pin
 	asked   map[Key][]*question
 	byTopic map[topic]map[*question]struct{}
 	dirty   []*question
@@ -60,7 +61,10 @@ type Store struct {
 
 // NewStore makes an empty store. manages reports whether the Syncs of a namespace are this instance's. wake must not block.
 func NewStore(manages func(namespace string) bool, wake func(sync Key, cause string)) *Store {
-	return &Store{manages: manages, wake: wake, nodes: map[Key]*Node{}, asked: map[Key][]*question{}, byTopic: map[topic]map[*question]struct{}{}}
+	return &Store{
+		manages: manages, wake: wake,
+		nodes: map[Key]*Node{}, pins: map[Key]*pin{}, asked: map[Key][]*question{}, byTopic: map[topic]map[*question]struct{}{},
+	}
 }
 
 // Sync is the latest version of a Sync that the store has seen, or nil. It must not be changed.
@@ -73,12 +77,53 @@ func (s *Store) Sync(key Key) *croftv1.Sync {
 	return nil
 }
 
+// pin holds back what a watch has shown of the end of a Sync.
+type pin struct {
+	ended bool
+	// successor, unless nil, has taken its name since.
+	successor *croftv1.Sync
+}
+
+// Pin is Sync for a pass: until unpin, the Sync stays in the graph though it be deleted or replaced.
+// Every query starts from its asker, and for one that is missing would find no gate, no peer and no claim.
+func (s *Store) Pin(key Key) (sync *croftv1.Sync, unpin func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	node, held := s.nodes[key], &pin{}
+	if node == nil {
+		return nil, func() {}
+	}
+	s.pins[key] = held
+	return node.Sync, func() {
+		s.change(key, func(known *Node) *Node {
+			delete(s.pins, key)
+			if !held.ended {
+				return known
+			}
+			return s.afterEnd(key, known, held.successor)
+		})
+	}
+}
+
+// afterEnd gives the node that follows the end of a Sync. Its successor may be nil.
+func (s *Store) afterEnd(key Key, known *Node, successor *croftv1.Sync) *Node {
+	if held := s.pins[key]; held != nil {
+		held.ended, held.successor = true, successor
+		return known
+	} else if successor == nil {
+		return nil
+	}
+	return withSync(Node{}, successor)
+}
+
 // Observe takes in a Sync that a watch has shown. One with another UID than before starts with no facts.
-// It reports whether that changed anything.
+// It reports whether that is news.
 func (s *Store) Observe(sync *croftv1.Sync) bool {
-	return s.change(KeyOf(sync), func(known *Node) *Node {
-		if known == nil || known.Sync.UID != sync.UID {
-			return withSync(Node{}, sync)
+	isOther := false
+	changed := s.change(KeyOf(sync), func(known *Node) *Node {
+		isOther = known == nil || known.Sync.UID != sync.UID
+		if isOther {
+			return s.afterEnd(KeyOf(sync), known, sync)
 		} else if isNewer(sync, known.Sync) {
 			return withSync(*known, sync)
 		} else if sync.ResourceVersion == known.Sync.ResourceVersion {
@@ -87,6 +132,7 @@ func (s *Store) Observe(sync *croftv1.Sync) bool {
 		}
 		return known
 	})
+	return changed || isOther
 }
 
 // Wrote is Observe for the answer to a write, which may arrive after the Sync has been removed.
@@ -110,7 +156,9 @@ func withSync(node Node, sync *croftv1.Sync) *Node {
 }
 
 // Remove drops a Sync that has been deleted.
-func (s *Store) Remove(key Key) { s.change(key, func(*Node) *Node { return nil }) }
+func (s *Store) Remove(key Key) {
+	s.change(key, func(known *Node) *Node { return s.afterEnd(key, known, nil) })
+}
 
 // Publish replaces the facts of a Sync, unless another of its name has taken its place.
 func (s *Store) Publish(sync *croftv1.Sync, facts Facts) {

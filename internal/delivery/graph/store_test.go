@@ -134,3 +134,27 @@ func TestTheWatchsCopyOfAWriteReplacesItAndWakesNobody(t *testing.T) {
 	}
 	w.wantWoken("the same version")
 }
+
+func TestAPinnedSyncEndsOnlyAfterItsPass(t *testing.T) {
+	second := version("b", "second", "12")
+	for name, test := range map[string]struct {
+		shown func(w *watched)
+		after *croftv1.Sync
+	}{
+		"deleted":              {func(w *watched) { w.Remove(key("b")) }, nil},
+		"deleted and replaced": {func(w *watched) { w.Remove(key("b")); w.Observe(second) }, second},
+		"replaced and deleted": {func(w *watched) { w.Observe(second); w.Remove(key("b")) }, nil},
+		"replaced":             {func(w *watched) { want(w.t, "whether the successor is news", w.Observe(second), true) }, second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWatched(t)
+			pinned, unpin := w.Pin(key("b"))
+			test.shown(w)
+			w.Publish(pinned, graph.Facts{Resolved: current})
+			want(t, "what a query finds during the pass", w.askRevision("a"), current)
+			unpin()
+			want(t, "the Sync afterwards", w.Sync(key("b")), test.after)
+			w.wantWoken("the end of the pass", "a: b's revision changed")
+		})
+	}
+}

@@ -82,11 +82,11 @@ func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) P
 		return found
 	}
 	found := look()
-	if other := found.unreadableClaimant(ctx, p); !other.IsZero() {
+	withHooks, doubted := runsDeleteHooks(ctx, p, active)
+	if other := cmp.Or(found.unreadableClaimant(ctx, p), doubted); !other.IsZero() {
 		out.Step = waiting(croftv1.ReasonDeleting, "waiting to learn which objects Sync %s has or wants, whose state cannot be read", other)
 		return out
 	}
-	withHooks := active != nil && len(active.Hooks()) > 0 && !hasSuccessor(ctx, p, active)
 	// A parent has counted these objects in its own plan.
 	_, undecided := found.unclaimed.split(func(going removal) bool { return going.Marked || byParent })
 	undecided = undecided.withCascades(ctx, p, nil)
@@ -136,20 +136,22 @@ func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) P
 	return out
 }
 
-// hasSuccessor reports whether other Syncs want most of a plan's objects, as when its Sync is renamed. Then no delete hook runs.
-func hasSuccessor(ctx context.Context, p pass, active *desired.Plan) bool {
+// runsDeleteHooks is false if other Syncs want most of a plan's objects, as when its Sync is renamed.
+// doubted, unless zero, is a Sync whose wishes are not known, and could decide that.
+func runsDeleteHooks(ctx context.Context, p pass, active *desired.Plan) (runs bool, doubted graph.Key) {
+	if active == nil || len(active.HooksOf(plan.BeforeDelete, plan.AfterDelete)) == 0 {
+		return false, graph.Key{}
+	}
 	entries := make([]plan.Entry, len(active.Steps()))
 	for i, step := range active.Steps() {
 		entries[i] = plan.Entry{Ref: step.Ref, Version: step.Version}
 	}
-	wanted := 0
 	answer := graph.Ask(p.graph, "who wants its objects", func(g graph.Graph) graph.Removal { return g.Removal(p.key, entries, plan.OnDelete, "") })
-	for _, candidate := range answer.Candidates {
-		if claimOn(ctx, p, candidate) != nil {
-			wanted++
-		}
+	unwanted := slices.DeleteFunc(slices.Clone(answer.Candidates), func(candidate *graph.Candidate) bool { return claimOn(ctx, p, candidate) != nil })
+	if 2*len(unwanted) < len(entries) {
+		return false, graph.Key{}
 	}
-	return 2*wanted > len(entries)
+	return true, firstThatMayWrite(ctx, p, answer.Unreadable, unwanted)
 }
 
 func drained(member *croftv1.Cluster) Step {

@@ -116,11 +116,18 @@ type inspection struct {
 
 // unreadableClaimant is a Sync whose wishes are not known, and that could take one of the unclaimed objects. It may be zero.
 func (i inspection) unreadableClaimant(ctx context.Context, p pass) graph.Key {
-	for _, other := range i.unreadable {
-		for _, going := range i.unclaimed {
-			if slices.ContainsFunc(going.candidates, func(candidate *graph.Candidate) bool { return mayWrite(ctx, p, other.Identity, candidate) }) {
-				return other.Key
-			}
+	var candidates []*graph.Candidate
+	for _, going := range i.unclaimed {
+		candidates = append(candidates, going.candidates...)
+	}
+	return firstThatMayWrite(ctx, p, i.unreadable, candidates)
+}
+
+// firstThatMayWrite is zero if none of the Syncs could take any of the objects.
+func firstThatMayWrite(ctx context.Context, p pass, syncs []graph.Claim, candidates []*graph.Candidate) graph.Key {
+	for _, other := range syncs {
+		if slices.ContainsFunc(candidates, func(candidate *graph.Candidate) bool { return mayWrite(ctx, p, other.Identity, candidate) }) {
+			return other.Key
 		}
 	}
 	return graph.Key{}

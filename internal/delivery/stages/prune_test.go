@@ -170,6 +170,51 @@ func TestDeletingASyncTakesItsObjectsOnlyIfItSaysSo(t *testing.T) {
 	}
 }
 
+// withWipeHook has a child of the root whose delete would run a hook.
+var withWipeHook = files{
+	"root/a.json": appFile("a", "v1"), "root/shop.json": syncFile(platformKey("shop"), "shop"),
+	"shop/web.json": appFile("web", "v1"), "shop/hook.json": appFile("wipe", "v1", `"helm.sh/hook":"pre-delete"`),
+}
+
+// forbidWipe fails the test if the hook's object is there, or is ever deleted.
+func (w *world) forbidWipe() (check func()) {
+	w.onDelete = func(_ graph.Key, live *object) { want(w, "whether the hook has run", live.Name == "wipe", false) }
+	return func() { want(w, "whether the hook has run", w.objects[appRef("wipe")] != nil, false) }
+}
+
+func TestARenamedSyncRunsNoDeleteHookWhenItVanishesDuringAPass(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(200) {
+		w := newWorld(t, seed)
+		w.overlapRate = 0.5
+		w.commit(withWipeHook)
+		w.create(platformKey("root"))
+		noWipe := w.forbidWipe()
+		w.push(files{"root/shop.json": syncFile(platformKey("renamed"), "shop")})
+		w.settle()
+		want(w, "whether the old Sync is gone", w.syncs[platformKey("shop")] == nil, true)
+		noWipe()
+	}
+}
+
+func TestNoDeleteHookRunsWhileASuccessorsStateCannotBeRead(t *testing.T) {
+	w := start(t, withWipeHook)
+	old := w.create(platformKey("shop"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
+	successor := w.create(platformKey("renamed"), func(sync *croftv1.Sync) { sync.Spec.Source.Path = "shop" })
+	noWipe := w.forbidWipe()
+	// The successor has taken the objects, and the controller stops before the old Sync is finalized.
+	w.deleteSync(old)
+	w.objects[appRef("web")].holder, w.states[successor].loadError = successor, errors.New("timeout")
+	w.restart()
+	w.settle()
+	noWipe()
+	w.wantReason(old, croftv1.ReasonDeleting, "platform/renamed")
+	w.states[successor].loadError = nil
+	w.run(time.Hour)
+	want(w, "whether the old Sync is gone", w.syncs[old] == nil, true)
+	noWipe()
+}
+
 func TestDeletingASyncHoldsAProtectedObjectForApproval(t *testing.T) {
 	claim := manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: "data"}
 	w := start(t, files{"a/data.json": `{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","namespace":"shop"}}`})

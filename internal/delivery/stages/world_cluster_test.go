@@ -175,3 +175,11 @@ func (r reader) List(_ context.Context, into client.ObjectList, _ ...client.List
 	}
 	return meta.SetList(into, items)
 }
+
+// liveReader asks the API server, which takes time.
+type liveReader struct{ reader }
+
+func (r liveReader) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	r.overlap()
+	return r.reader.Get(ctx, key, into)
+}

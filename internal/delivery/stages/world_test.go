@@ -165,6 +165,11 @@ func (w *world) request() {
 		w.logf("the controller crashes")
 		panic(crash{})
 	}
+	w.overlap()
+}
+
+// overlap lets other things happen while a pass waits for the API server.
+func (w *world) overlap() {
 	for len(w.events) > 0 && w.events[0].at.Sub(w.now()) < time.Second && w.random.Float64() < w.overlapRate {
 		w.step()
 	}
@@ -176,7 +181,7 @@ func (w *world) restart() {
 	env := w.settings
 	w.events, w.controller = nil, &controller{env: &env, workers: map[graph.Key]*worker{}, watchers: map[manifest.Ref][]graph.Key{}}
 	w.feeds = feeds{world: w}
-	env.Clock, env.Cached, env.Live, env.Feeds, env.Renderer = w.clock, reader{w}, reader{w}, &w.feeds, renderer{w}
+	env.Clock, env.Cached, env.Live, env.Feeds, env.Renderer = w.clock, reader{w}, liveReader{reader{w}}, &w.feeds, renderer{w}
 	env.Graph = graph.NewStore(func(string) bool { return true }, w.wake)
 	env.Graph.IsLocal = func(cluster string) bool { return env.IsLocal(context.Background(), cluster) }
 	keys := slices.SortedFunc(maps.Keys(w.syncs), graph.Key.Compare)
@@ -254,7 +259,8 @@ func (w *world) untrack(key graph.Key) {
 
 // reconcile is the controller's shell around a pass.
 func (w *world) reconcile(key graph.Key, one *worker) {
-	sync := w.env.Graph.Sync(key)
+	sync, unpin := w.env.Graph.Pin(key)
+	defer unpin()
 	if sync == nil {
 		w.untrack(key)
 		return
