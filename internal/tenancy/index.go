@@ -28,13 +28,14 @@ func MayJoin(instanceNamespace, name string) bool {
 
 // Cache indexes.
 const (
-	TenantIndex     = "tenant"
-	MemberOfIndex   = "memberOf"
-	ManagedForIndex = "managedFor"
-	NamesIndex      = "names"
-	RolesIndex      = "roles"
-	ClassIndex      = "class"
-	OwnersIndex     = "owners"
+	TenantIndex = "tenant"
+	// LabelledOrMemberIndex also finds the namespaces that have lost a tenant's label, until they are released.
+	LabelledOrMemberIndex = "labelledOrMember"
+	ManagedForIndex       = "managedFor"
+	NamesIndex            = "names"
+	RolesIndex            = "roles"
+	ClassIndex            = "class"
+	OwnersIndex           = "owners"
 )
 
 // OwnedBy lists, from the manager's cache, the tenants that a user owns. They must not be changed.

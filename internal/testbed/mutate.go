@@ -6,6 +6,8 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -33,8 +35,8 @@ func mutated(value string) admission.Response {
 	return admission.Patched("", jsonpatch.NewOperation("add", "/data", map[string]string{"key": value}))
 }
 
-// intercept has a handler see the writes to the ConfigMaps of a namespace that meet a condition in CEL.
-func (b *Bed) intercept(t testing.TB, namespace, condition string, handle admission.HandlerFunc) {
+// intercept has a handler see the writes in a namespace that meet a condition in CEL: those to ConfigMaps, and to more resources.
+func (b *Bed) intercept(t testing.TB, namespace, condition string, handle admission.HandlerFunc, more ...string) {
 	t.Helper()
 	name, server := Name("mutated"), httptest.NewTLSServer(&admission.Webhook{Handler: handle})
 	t.Cleanup(server.Close)
@@ -50,8 +52,8 @@ webhooks:
   clientConfig: {url: %q, caBundle: %s}
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
   matchConditions: [{name: a, expression: %q}]
-  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]`,
-		name, server.URL, base64.StdEncoding.EncodeToString(authority), namespace, condition)
+  rules: [{apiGroups: ["*"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [%s]}]`,
+		name, server.URL, base64.StdEncoding.EncodeToString(authority), namespace, condition, strings.Join(append(more, "configmaps"), ", "))
 	t.Cleanup(func() {
 		_ = b.Client.Delete(context.Background(), Named[registrationv1.MutatingWebhookConfiguration]("", name))
 	})
@@ -79,4 +81,18 @@ func (b *Bed) HangConfigMaps(t testing.TB, namespace string) *atomic.Int64 {
 		return admission.Allowed("")
 	})
 	return waiting
+}
+
+// DuringNextWrite runs a function while the next write to a resource in a namespace waits, and so in the middle of a controller's pass.
+func (b *Bed) DuringNextWrite(t testing.TB, namespace, resource string, do func()) {
+	t.Helper()
+	once := sync.OnceFunc(do)
+	b.intercept(t, namespace, "true", func(_ context.Context, request admission.Request) admission.Response {
+		if request.Resource.Resource == resource {
+			once()
+		} else if request.Name == probeName {
+			return mutated("mutated")
+		}
+		return admission.Allowed("")
+	}, resource)
 }

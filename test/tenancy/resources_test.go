@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -137,4 +138,27 @@ func TestAResourceThatCannotChangeInPlaceIsReplaced(t *testing.T) {
 	Must(t, Patch(t, bed.Client, oil.tenant(), `{"spec":`+granting("Misspelt", "edit")+`}`))
 	bed.Await(t, oil.tenant(), croftv1.ReasonApplyFailed, "Misspelt")
 	Must(t, grants("view"))
+}
+
+func TestANamespaceThatIsReleasedDuringAPassKeepsNoResource(t *testing.T) {
+	t.Parallel()
+	oil := newTeam(t)
+	oil.change(t, `{"resources":[`+bindingResource("guests", "guest")+`]}`)
+	released := oil.addNamespace(t, "old")
+	guests := Named[rbacv1.RoleBinding](released, "guests")
+	Must(t, bed.Alive(t, guests))
+
+	unlabelled := make(chan error, 1)
+	bed.DuringNextWrite(t, released, "rolebindings", func() {
+		unlabelled <- Patch(t, bed.Client, namespace(released), `{"metadata":{"labels":{"croft.dev/tenant":null}}}`)
+		// The controller's cache is to show it before the pass goes on.
+		time.Sleep(500 * time.Millisecond)
+	})
+	oil.change(t, `{"members":[{"kind":"User","name":"newcomer"}]}`)
+	Must(t, <-unlabelled)
+	Eventually(t, func() error {
+		left := namespace(released)
+		return errors.Join(bed.Get(t, left), Equal("its tenant", left.Annotations[croftv1.MemberOfAnnotation], ""))
+	})
+	bed.Stays(t, func() error { return bed.Absent(t, guests) }, oil.tenant())
 }

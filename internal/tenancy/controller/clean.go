@@ -96,7 +96,9 @@ func (c *cleanNamespaces) recallAndDigest(ctx context.Context, cached client.Rea
 // auditedNamespaces are in the order of their names, and must not be changed.
 func auditedNamespaces(ctx context.Context, cached client.Reader, tenant string) ([]corev1.Namespace, error) {
 	var members corev1.NamespaceList
-	err := cached.List(ctx, &members, client.MatchingFields{tenancy.MemberOfIndex: tenant}, client.UnsafeDisableDeepCopy)
+	err := cached.List(ctx, &members, client.MatchingFields{tenancy.LabelledOrMemberIndex: tenant}, client.UnsafeDisableDeepCopy)
 	slices.SortFunc(members.Items, func(a, b corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.DeleteFunc(members.Items, func(member corev1.Namespace) bool { return member.DeletionTimestamp != nil }), err
+	return slices.DeleteFunc(members.Items, func(member corev1.Namespace) bool {
+		return member.DeletionTimestamp != nil || member.Annotations[croftv1.MemberOfAnnotation] != tenant
+	}), err
 }

@@ -22,21 +22,21 @@ import (
 // and rejoin if it returns. Until they are released they keep their rules, isolation and resources too.
 func (r *reconciler) revoke(ctx context.Context, tenant string) error {
 	r.balancer.Forget(tenant)
-	var left corev1.NamespaceList
+	labelled, leavers, listErr := r.namespacesOf(ctx, tenant)
 	existing, err := r.objects.existing(ctx, tenant)
-	if err := errors.Join(err, r.cached.List(ctx, &left, client.MatchingFields{tenancy.TenantIndex: tenant})); err != nil {
+	if err := errors.Join(listErr, err); err != nil {
 		return err
 	}
 	isolation := slices.DeleteFunc(slices.Clone(existing), func(object client.Object) bool {
 		_, isolates := object.(*networkingv1.NetworkPolicy)
-		return !isolates || !slices.ContainsFunc(left.Items, func(namespace corev1.Namespace) bool { return namespace.Name == object.GetNamespace() })
+		return !isolates || !slices.ContainsFunc(labelled, func(namespace corev1.Namespace) bool { return namespace.Name == object.GetNamespace() })
 	})
 	if len(existing) > len(isolation) {
 		if leaving, err := teardown.UnderWay(ctx, r.live, r.instanceNamespace); leaving || err != nil {
 			return err
 		}
-		for i := range left.Items {
-			if err := r.resources.RemoveAccess(ctx, tenant, &left.Items[i]); client.IgnoreNotFound(err) != nil {
+		for i := range labelled {
+			if err := r.resources.RemoveAccess(ctx, tenant, &labelled[i]); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}
@@ -44,7 +44,7 @@ func (r *reconciler) revoke(ctx context.Context, tenant string) error {
 			return err
 		}
 	}
-	return r.release(ctx, tenant)
+	return r.release(ctx, tenant, leavers)
 }
 
 // finalize does not wait for the namespaces to go, so a stuck one cannot hold the Tenant.

@@ -26,6 +26,21 @@ import (
 // fieldManager owns what Croft adds to a namespace, and nothing that another tool applies.
 const fieldManager = "croft-tenancy"
 
+// namespacesOf gives those that have a tenant's label, and the members that have lost it.
+// They are from one snapshot: with two, a pass could release a namespace and then provide for it again.
+func (r *reconciler) namespacesOf(ctx context.Context, tenant string) (labelled, leavers []corev1.Namespace, err error) {
+	var list corev1.NamespaceList
+	err = r.cached.List(ctx, &list, client.MatchingFields{tenancy.LabelledOrMemberIndex: tenant})
+	for _, namespace := range list.Items {
+		if namespace.Labels[croftv1.TenantLabel] == tenant {
+			labelled = append(labelled, namespace)
+		} else {
+			leavers = append(leavers, namespace)
+		}
+	}
+	return labelled, leavers, err
+}
+
 // createNamed creates the namespaces of spec.namespaces.names. It returns those that it must wait for, and those that it cannot have.
 func (r *reconciler) createNamed(ctx context.Context, tenant *croftv1.Tenant) (pending, unavailable []string, err error) {
 	for _, name := range rbac.ReservedNames(tenant) {
@@ -144,16 +159,9 @@ func (r *reconciler) applyMetadata(ctx context.Context, namespace *corev1.Namesp
 }
 
 // release removes what Croft added to the namespaces that have lost the tenant's label.
-func (r *reconciler) release(ctx context.Context, tenant string) error {
-	var marked corev1.NamespaceList
-	if err := r.cached.List(ctx, &marked, client.MatchingFields{tenancy.MemberOfIndex: tenant}); err != nil {
-		return err
-	}
-	for i := range marked.Items {
-		namespace := &marked.Items[i]
-		if namespace.Labels[croftv1.TenantLabel] == tenant {
-			continue
-		}
+func (r *reconciler) release(ctx context.Context, tenant string, leavers []corev1.Namespace) error {
+	for i := range leavers {
+		namespace := &leavers[i]
 		err := r.resources.Remove(ctx, tenant, namespace)
 		if err == nil {
 			err = r.applyMetadata(ctx, namespace, nil, nil)

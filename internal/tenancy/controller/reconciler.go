@@ -143,7 +143,11 @@ func (r *reconciler) reconcile(ctx context.Context, request reconcile.Request) (
 // provision takes an effective Tenant. It continues after an error, so that one namespace blocks neither the others nor a revocation.
 func (r *reconciler) provision(ctx context.Context, tenant *croftv1.Tenant, settings effectiveSettings, guard rbac.GuardState) (progress, error) {
 	pending, unavailable, createErr := r.createNamed(ctx, tenant)
-	done, joinErr := r.joinAll(ctx, tenant, settings)
+	labelled, leavers, err := r.namespacesOf(ctx, tenant.Name)
+	if err != nil {
+		return progress{}, err
+	}
+	done, joinErr := r.joinAll(ctx, tenant, settings, labelled)
 	done.pending = append(done.pending, pending...)
 	done.unavailable = append(done.unavailable, unavailable...)
 	kept, err := r.objects.existing(ctx, tenant.Name)
@@ -185,7 +189,7 @@ func (r *reconciler) provision(ctx context.Context, tenant *croftv1.Tenant, sett
 	err = r.objects.converge(ctx, tenant.Name, wanted)
 	// A namespace keeps its rules until the access to it is gone, but does not wait for a write that fails elsewhere.
 	if !errors.Is(err, errRevoking) {
-		err = errors.Join(err, r.release(ctx, tenant.Name))
+		err = errors.Join(err, r.release(ctx, tenant.Name, leavers))
 	}
 	var poolErr error
 	done.pools, poolErr = r.balancer.Balance(ctx, tenant, done.pooled, quotas)
@@ -201,12 +205,11 @@ func (r *reconciler) retryFailure(tenant string, done progress, err error) error
 	return err
 }
 
-func (r *reconciler) joinAll(ctx context.Context, tenant *croftv1.Tenant, settings effectiveSettings) (progress, error) {
-	var labelled corev1.NamespaceList
-	failures := []error{r.cached.List(ctx, &labelled, client.MatchingFields{tenancy.TenantIndex: tenant.Name})}
+func (r *reconciler) joinAll(ctx context.Context, tenant *croftv1.Tenant, settings effectiveSettings, labelled []corev1.Namespace) (progress, error) {
 	var done progress
-	for i := range labelled.Items {
-		namespace := &labelled.Items[i]
+	var failures []error
+	for i := range labelled {
+		namespace := &labelled[i]
 		if !tenancy.MayJoin(r.instanceNamespace, namespace.Name) {
 			done.unavailable = append(done.unavailable, "namespace "+namespace.Name+" is the platform's and cannot join a tenant; remove its label")
 			continue

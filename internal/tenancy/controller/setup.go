@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -163,8 +164,8 @@ func onlyUseChanged(e event.UpdateEvent) bool {
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	failures := []error{
 		indexer.IndexField(ctx, &corev1.Namespace{}, tenancy.TenantIndex, func(o client.Object) []string { return valueOf(o.GetLabels(), croftv1.TenantLabel) }),
-		indexer.IndexField(ctx, &corev1.Namespace{}, tenancy.MemberOfIndex, func(o client.Object) []string {
-			return valueOf(o.GetAnnotations(), croftv1.MemberOfAnnotation)
+		indexer.IndexField(ctx, &corev1.Namespace{}, tenancy.LabelledOrMemberIndex, func(o client.Object) []string {
+			return slices.Compact(append(valueOf(o.GetLabels(), croftv1.TenantLabel), valueOf(o.GetAnnotations(), croftv1.MemberOfAnnotation)...))
 		}),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, tenancy.NamesIndex, func(o client.Object) []string { return rbac.ReservedNames(o.(*croftv1.Tenant)) }),
 		indexer.IndexField(ctx, &croftv1.Tenant{}, tenancy.OwnersIndex, func(o client.Object) []string { return rbac.KeysOfOwners(o.(*croftv1.Tenant)) }),
