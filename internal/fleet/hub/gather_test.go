@@ -38,3 +38,16 @@ func TestACommitIsGatheredForLongerTheMoreMembersItConcerns(t *testing.T) {
 		})
 	}
 }
+
+func TestAMemberThatIsAddedAgainIsHeldLikeAnyOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := &gathering{release: func(string) {}}
+		g.add("edge")
+		time.Sleep(2 * gatherTime)
+		g.forget("edge")
+		g.add("edge")
+		if !g.holds("edge") {
+			t.Error("it counts as released, for a commit from before it was removed")
+		}
+	})
+}

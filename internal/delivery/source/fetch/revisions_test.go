@@ -2,6 +2,7 @@ package fetch_test
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -62,6 +63,21 @@ func TestASHA256RepositoryIsRefusedByName(t *testing.T) {
 		fmt.Fprintf(w, "%04x%s", len(line)+4, line)
 	}))
 	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: garbled}), "did not answer as Git does")
+}
+
+func TestATreeThatRepeatsAFolderIsRefused(t *testing.T) {
+	t.Parallel()
+	repo, scratch := NewRepo(t, Files{"apps/a": "a", "more/b": "b"}), t.TempDir()
+	var tree string
+	for _, folder := range []string{"apps", "more"} {
+		id, err := hex.DecodeString(repo.Git(t, "rev-parse", "HEAD:"+folder))
+		Must(t, err)
+		tree += "40000 apps\x00" + string(id)
+	}
+	Files{"tree": tree}.Write(t, scratch)
+	corrupt := repo.Git(t, "hash-object", "-w", "--literally", "-t", "tree", filepath.Join(scratch, "tree"))
+	repo.Git(t, "update-ref", "refs/heads/main", repo.Git(t, "commit-tree", "-m", "corrupt", corrupt))
+	wantRefusal(t, fetcher, gitAt(croftv1.GitSource{URL: repo.URL}), "holds apps twice")
 }
 
 func TestABuildNumberBeatsNoRelease(t *testing.T) {
