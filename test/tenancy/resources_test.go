@@ -142,12 +142,8 @@ func TestAResourceThatCannotChangeInPlaceIsReplaced(t *testing.T) {
 
 func TestANamespaceThatIsReleasedDuringAPassKeepsNoResource(t *testing.T) {
 	t.Parallel()
-	oil := newTeam(t)
-	oil.change(t, `{"resources":[`+bindingResource("guests", "guest")+`]}`)
-	released := oil.addNamespace(t, "old")
-	guests := Named[rbacv1.RoleBinding](released, "guests")
-	Must(t, bed.Alive(t, guests))
-
+	oil, guests := withGuests(t)
+	released := guests.Namespace
 	unlabelled := make(chan error, 1)
 	bed.DuringNextWrite(t, released, "rolebindings", func() {
 		unlabelled <- Patch(t, bed.Client, namespace(released), `{"metadata":{"labels":{"croft.dev/tenant":null}}}`)
@@ -161,4 +157,42 @@ func TestANamespaceThatIsReleasedDuringAPassKeepsNoResource(t *testing.T) {
 		return errors.Join(bed.Get(t, left), Equal("its tenant", left.Annotations[croftv1.MemberOfAnnotation], ""))
 	})
 	bed.Stays(t, func() error { return bed.Absent(t, guests) }, oil.tenant())
+}
+
+// withGuests makes a tenant with a RoleBinding among its resources, and gives that of a new namespace.
+func withGuests(t *testing.T) (team, *rbacv1.RoleBinding) {
+	t.Helper()
+	oil := newTeam(t)
+	oil.change(t, `{"resources":[`+bindingResource("guests", "guest")+`]}`)
+	guests := Named[rbacv1.RoleBinding](oil.addNamespace(t, "old"), "guests")
+	Must(t, bed.Alive(t, guests))
+	return oil, guests
+}
+
+func TestANamespaceThatIsReplacedKeepsNoResource(t *testing.T) {
+	t.Parallel()
+	for _, labels := range []map[string]string{nil, {croftv1.TenantLabel: newTeam(t).name}} {
+		_, guests := withGuests(t)
+		bare := namespace(guests.Namespace)
+		bare.Labels = labels
+		Must(t, bed.Client.Update(t.Context(), bare))
+		Eventually(t, func() error { return bed.Absent(t, guests) })
+	}
+}
+
+func TestANamespaceThatMovesToADeletedTenantKeepsNoResource(t *testing.T) {
+	t.Parallel()
+	oil, guests := withGuests(t)
+	gas := newTeam(t)
+	moved := make(chan error, 1)
+	// The old tenant's pass is held until the new one has lost its access.
+	bed.DuringNextWrite(t, guests.Namespace, "rolebindings", func() {
+		moved <- errors.Join(
+			Patch(t, bed.Client, namespace(guests.Namespace), `{"metadata":{"labels":{"croft.dev/tenant":"`+gas.name+`"}}}`),
+			bed.Client.Delete(t.Context(), gas.tenant()))
+		time.Sleep(time.Second)
+	})
+	oil.change(t, `{"members":[{"kind":"User","name":"newcomer"}]}`)
+	Must(t, <-moved)
+	Eventually(t, func() error { return bed.Absent(t, guests) })
 }

@@ -36,6 +36,10 @@ func (r *reconciler) revoke(ctx context.Context, tenant string) error {
 			return err
 		}
 		for i := range labelled {
+			// One that has yet to leave another tenant holds that one's resources.
+			if labelled[i].Annotations[croftv1.MemberOfAnnotation] != tenant {
+				continue
+			}
 			if err := r.resources.RemoveAccess(ctx, tenant, &labelled[i]); client.IgnoreNotFound(err) != nil {
 				return err
 			}

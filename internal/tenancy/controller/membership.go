@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -181,6 +182,37 @@ func (r *reconciler) release(ctx context.Context, tenant string, leavers []corev
 		}
 	}
 	return nil
+}
+
+// releaseUnmarked is for the members that have lost Croft's annotations together with the label, as to kubectl replace.
+// Only the Tenant's status and the objects that Croft has made still tell of them.
+func (r *reconciler) releaseUnmarked(ctx context.Context, tenant *croftv1.Tenant, marked []corev1.Namespace, made []client.Object) error {
+	names := sets.New(tenant.Status.Namespaces...)
+	if failed, has := r.unreleased.LoadAndDelete(tenant.Name); has {
+		names.Insert(failed.([]string)...)
+	}
+	for _, object := range made {
+		names.Insert(object.GetNamespace())
+	}
+	for i := range marked {
+		names.Delete(marked[i].Name)
+	}
+	var failed []string
+	var failures []error
+	for _, name := range sets.List(names.Delete("")) {
+		namespace := &corev1.Namespace{}
+		err := r.cached.Get(ctx, client.ObjectKey{Name: name}, namespace)
+		if err == nil {
+			err = r.resources.RemoveUnrecorded(ctx, tenant, namespace)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			failed, failures = append(failed, name), append(failures, fmt.Errorf("removing the resources from namespace %s: %w", name, err))
+		}
+	}
+	if len(failed) > 0 {
+		r.unreleased.Store(tenant.Name, failed)
+	}
+	return errors.Join(failures...)
 }
 
 func ignoreConflictOrGone(err error) error {

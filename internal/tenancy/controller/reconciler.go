@@ -46,6 +46,8 @@ type reconciler struct {
 	queue        requestQueue
 	// progressing maps a tenant's name to when it began to wait for something that the status does not show yet.
 	progressing sync.Map
+	// unreleased maps a tenant's name to the namespaces in which releaseUnmarked has failed.
+	unreleased sync.Map
 }
 
 // progress is the result of one reconcile of a tenant's namespaces.
@@ -94,6 +96,7 @@ func (r *reconciler) reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.cached.Get(ctx, request.NamespacedName, stored); apierrors.IsNotFound(err) {
 		pass.End()
 		r.progressing.Delete(request.Name)
+		r.unreleased.Delete(request.Name)
 		r.clean.forgetTenant(request.Name)
 		return reconcile.Result{}, r.revoke(ctx, request.Name)
 	} else if err != nil {
@@ -154,6 +157,7 @@ func (r *reconciler) provision(ctx context.Context, tenant *croftv1.Tenant, sett
 	if err != nil {
 		return done, err
 	}
+	unmarkedErr := r.releaseUnmarked(ctx, tenant, slices.Concat(labelled, leavers), kept)
 	existing, hasAccess, quotas := indexManaged(kept)
 	limitsOf := func(namespace *corev1.Namespace) []client.Object {
 		there := effective.In(tenant, effective.ProfileOf(tenant, namespace))
@@ -194,7 +198,7 @@ func (r *reconciler) provision(ctx context.Context, tenant *croftv1.Tenant, sett
 	var poolErr error
 	done.pools, poolErr = r.balancer.Balance(ctx, tenant, done.pooled, quotas)
 	done.retryWithin(done.pools.RetryIn)
-	return done, errors.Join(createErr, joinErr, err, poolErr)
+	return done, errors.Join(createErr, joinErr, unmarkedErr, err, poolErr)
 }
 
 // retryFailure keeps a lasting failure's back-off from delaying the work that is due sooner.

@@ -78,6 +78,18 @@ func (a *Applier) Remove(ctx context.Context, tenant string, namespace *corev1.N
 	return a.prune(ctx, tenant, namespace, func(ref) bool { return false })
 }
 
+// RemoveUnrecorded is Remove for a namespace that has lost its inventory. It goes by what the Tenant gives to any namespace.
+func (a *Applier) RemoveUnrecorded(ctx context.Context, tenant *croftv1.Tenant, namespace *corev1.Namespace) error {
+	var failures []error
+	for _, resource := range tenant.Spec.Resources {
+		made, _, _ := entryFor(resource, tenant.Name, namespace) // A mistake may leave its name readable.
+		if r := refOf(made.object); r.Kind != "" && r.name != "" {
+			failures = append(failures, a.delete(ctx, tenant.Name, namespace.Name, r))
+		}
+	}
+	return errors.Join(failures...)
+}
+
 // RemoveAccess takes out those that grant rights, and leaves what workloads may need.
 func (a *Applier) RemoveAccess(ctx context.Context, tenant string, namespace *corev1.Namespace) error {
 	return a.prune(ctx, tenant, namespace, func(r ref) bool { return r.Kind != "RoleBinding" })
