@@ -124,7 +124,9 @@ func (c *checker) validate(ctx context.Context, it *item) {
 	if !c.inScope(it, kind) {
 		return
 	}
-	if kind.remark != "" {
+	if kind.misspelt {
+		c.report(it, kind.level, RuleSchema, "kind", "%s", kind.remark)
+	} else if kind.remark != "" {
 		c.report(it, kind.level, RuleSchema, "apiVersion", "%s", kind.remark)
 	}
 	content := markedAsHelms(it.Object)

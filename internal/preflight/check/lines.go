@@ -46,7 +46,7 @@ func writtenAs(text []byte, it *item) *yaml.Node {
 func (c *checker) placeField(it *item, field string) (place manifest.Origin, cause string) {
 	text, _ := c.Files.Read(it.Origin.File) // What cannot be read holds no field.
 	place = manifest.Origin{File: it.Origin.File, Line: max(it.Origin.Line, 1)}
-	whole := false
+	whole, below := false, 1
 	if object := writtenAs(text, it); object != nil {
 		var node *yaml.Node
 		node, whole = manifest.Locate(object, field)
@@ -59,6 +59,9 @@ func (c *checker) placeField(it *item, field string) (place manifest.Origin, cau
 		}
 		place.Line = node.Line
 		place.Column = node.Column
+		if whole {
+			below = max(lastLineOf(object, node)-node.Line, 1)
+		}
 	} else if key, found := onlyKey(text, field); found {
 		place.Line = key.Line
 		place.Column = key.Column
@@ -69,10 +72,23 @@ func (c *checker) placeField(it *item, field string) (place manifest.Origin, cau
 			text, _ = c.Files.Read(place.File)
 		}
 	}
-	if mistake, found := syntax.Lookalike(string(manifest.Text(text)), place.Line, place.Line+1); found {
+	if mistake, found := syntax.Lookalike(string(manifest.Text(text)), place.Line, place.Line+below); found {
 		return manifest.Origin{File: place.File, Line: mistake.Line, Column: mistake.Column}, "; " + mistake.Message
 	}
 	return place, ""
+}
+
+// lastLineOf is where the last key or value under a key or an item of an object starts.
+func lastLineOf(object, key *yaml.Node) int {
+	last := key.Line
+	firstNode(object, func(node *yaml.Node) bool {
+		isPast := node.Line > key.Line && node.Column <= key.Column && node.Kind != yaml.SequenceNode
+		if !isPast {
+			last = max(last, node.Line)
+		}
+		return isPast
+	})
+	return last
 }
 
 func hasField(object []byte, field string) bool {

@@ -53,7 +53,9 @@ type kind struct {
 	known  bool
 	level  Level
 	remark string
-	decode func(context.Context, []byte) (runtime.Object, []problem)
+	// misspelt is set if the remark is about the kind, and not about its apiVersion.
+	misspelt bool
+	decode   func(context.Context, []byte) (runtime.Object, []problem)
 }
 
 type schemas struct {
@@ -113,12 +115,28 @@ func (s *schemas) load(name schema.GroupVersionKind) kind {
 		found.known = false
 		found.level = Error
 		found.remark = fmt.Sprintf("there is no kind %s in %s", name.Kind, name.GroupVersion())
+		found.misspelt = kube.Scheme.IsVersionRegistered(name.GroupVersion()) && !s.hasKind(name.Kind)
 	default:
 		found.known = false
 		found.level = Note
 		found.remark = "its fields were not checked, as its CRD is not among the files; give it with --with"
 	}
 	return found
+}
+
+// hasKind looks in every group.
+func (s *schemas) hasKind(name string) bool {
+	for known := range kube.Scheme.AllKnownTypes() {
+		if known.Kind == name {
+			return true
+		}
+	}
+	for known := range s.crds {
+		if known.Kind == name {
+			return true
+		}
+	}
+	return false
 }
 
 // admit decodes an object, and validates it.
