@@ -292,6 +292,31 @@ func TestARenamedSyncRunsNoDeleteHook(t *testing.T) {
 	Must(t, errors.Join(f.lacks("s")(), started("wipe")()))
 }
 
+func TestASyncThatIsRenamedByHandKeepsItsObjects(t *testing.T) {
+	t.Parallel()
+	old := readyApp(t, Files{"a.yaml": configMaps("a") + job("wipe", "Succeeded", "helm.sh/hook: pre-delete")}, "  deletionPolicy: Delete")
+	started, kept := jobsStarted(t, old.namespace), old.keeps("a")
+	Must(t, bed.Get(t, old.sync))
+	successor := Named[croftv1.Sync](old.sync.Namespace, Name("renamed"))
+	successor.Spec = old.sync.Spec
+	Must(t, errors.Join(bed.Client.Create(t.Context(), successor), bed.Client.Delete(t.Context(), old.sync)))
+	Eventually(t, func() error { return bed.Absent(t, old.sync) })
+	bed.Await(t, successor, ready)
+	Must(t, errors.Join(kept(), started("")()))
+}
+
+func TestADeletedSyncThatAnotherFinalizerKeepsSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"Delete", "Keep"} {
+		a := readyApp(t, Files{"a.yaml": configMaps("a")}, "  deletionPolicy: "+policy)
+		Must(t, Patch(t, bed.Client, a.sync, `{"metadata":{"finalizers":["example.com/backup","`+croftv1.CascadeFinalizer+`"]}}`))
+		Must(t, bed.Client.Delete(t.Context(), a.sync))
+		a.await(croftv1.ReasonDeleting, "waiting for the finalizer example.com/backup")
+		Must(t, Equal("whether its object is gone", a.lacks("a")() == nil, policy == "Delete"))
+		Must(t, Patch(t, bed.Client, a.sync, `{"metadata":{"finalizers":null}}`))
+	}
+}
+
 // It stops the controller, so it runs alone.
 func TestARestartBetweenAnOldSyncAndItsSuccessorLosesNothing(t *testing.T) {
 	old := readyApp(t, Files{"a.yaml": configMaps("a")}, "  deletionPolicy: Delete")

@@ -41,7 +41,10 @@ func (r *reconciler) report(ctx context.Context, one *tracked, sync *croftv1.Syn
 	}
 	r.announce(ctx, sync, result)
 	if result.Finalized {
-		_, err := r.setFinalizer(ctx, sync, false)
+		left, err := r.setFinalizer(ctx, sync, false)
+		if err == nil && len(stages.ForeignFinalizers(left)) > 0 {
+			err = r.updateStatus(ctx, one, left, result)
+		}
 		one.finalized = err == nil
 		return err
 	}

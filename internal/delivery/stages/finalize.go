@@ -14,7 +14,6 @@ import (
 	croftv1 "github.com/croft-dev/croft/api/v1"
 	"github.com/croft-dev/croft/internal/delivery/apply"
 	"github.com/croft-dev/croft/internal/delivery/desired"
-	"github.com/croft-dev/croft/internal/delivery/graph"
 	"github.com/croft-dev/croft/internal/delivery/plan"
 	"github.com/croft-dev/croft/internal/delivery/state"
 	"github.com/croft-dev/croft/internal/kube/condition"
@@ -82,9 +81,9 @@ func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) P
 		return found
 	}
 	found := look()
-	withHooks, doubted := runsDeleteHooks(ctx, p, active)
-	if other := cmp.Or(found.unreadableClaimant(ctx, p), doubted); !other.IsZero() {
-		out.Step = waiting(croftv1.ReasonDeleting, "waiting to learn which objects Sync %s has or wants, whose state cannot be read", other)
+	// A parent has waited for the peers itself.
+	withHooks, known := seekSuccessor(ctx, p, active, !byParent && p.sync.DeletionTimestamp != nil)
+	if out.Step = cmp.Or(awaitState(found.unreadableClaimant(ctx, p)), known); !out.OK() {
 		return out
 	}
 	// A parent has counted these objects in its own plan.
@@ -136,24 +135,6 @@ func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) P
 	return out
 }
 
-// runsDeleteHooks is false if other Syncs want most of a plan's objects, as when its Sync is renamed.
-// doubted, unless zero, is a Sync whose wishes are not known, and could decide that.
-func runsDeleteHooks(ctx context.Context, p pass, active *desired.Plan) (runs bool, doubted graph.Key) {
-	if active == nil || len(active.HooksOf(plan.BeforeDelete, plan.AfterDelete)) == 0 {
-		return false, graph.Key{}
-	}
-	entries := make([]plan.Entry, len(active.Steps()))
-	for i, step := range active.Steps() {
-		entries[i] = plan.Entry{Ref: step.Ref, Version: step.Version}
-	}
-	answer := graph.Ask(p.graph, "who wants its objects", func(g graph.Graph) graph.Removal { return g.Removal(p.key, entries, plan.OnDelete, "") })
-	unwanted := slices.DeleteFunc(slices.Clone(answer.Candidates), func(candidate *graph.Candidate) bool { return claimOn(ctx, p, candidate) != nil })
-	if 2*len(unwanted) < len(entries) {
-		return false, graph.Key{}
-	}
-	return true, firstThatMayWrite(ctx, p, answer.Unreadable, unwanted)
-}
-
 func drained(member *croftv1.Cluster) Step {
 	return Step{Outcome: condition.Paused(croftv1.ReasonDrained, "its objects are gone from cluster %s, which has spec.drain", member.Name)}
 }
@@ -194,6 +175,11 @@ func (r *Runner) finalize(ctx context.Context, p pass, out Result, loaded Step) 
 	out.Finalized = out.Halted.OK()
 	p.logStage("finalize", out.Halted)
 	return out
+}
+
+// ForeignFinalizers keep a Sync after Croft is done with it.
+func ForeignFinalizers(sync *croftv1.Sync) []string {
+	return slices.DeleteFunc(slices.Clone(sync.Finalizers), func(name string) bool { return name == croftv1.CascadeFinalizer })
 }
 
 // removePreviews deletes a SyncSet's previews whatever its deletionPolicy says, since nothing else ever would. It leaves out.Halted OK once they are gone.

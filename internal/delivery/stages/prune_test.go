@@ -2,6 +2,8 @@ package stages_test
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -194,6 +196,58 @@ func TestARenamedSyncRunsNoDeleteHookWhenItVanishesDuringAPass(t *testing.T) {
 		w.settle()
 		want(w, "whether the old Sync is gone", w.syncs[platformKey("shop")] == nil, true)
 		noWipe()
+	}
+}
+
+func TestAParentThatIsRenamedWithItsChildRunsNoDeleteHook(t *testing.T) {
+	for name, held := range map[string]files{"a child": {"shop/child.json": syncFile(platformKey("web"), "web")}, "only the hook": {}} {
+		t.Run(name, func(t *testing.T) {
+			content := files{"web/web.json": appFile("web", "v1")}
+			maps.Copy(content, withWipeHook)
+			maps.Copy(content, held)
+			delete(content, "shop/web.json")
+			w := start(t, content)
+			w.create(platformKey("root"))
+			noWipe := w.forbidWipe()
+			renamed := files{"root/shop.json": syncFile(platformKey("renamed"), "shop")}
+			if len(held) > 0 {
+				renamed["shop/child.json"] = syncFile(platformKey("web2"), "web")
+			}
+			w.push(renamed)
+			w.settle()
+			want(w, "whether the old Syncs are gone", w.syncs[platformKey("shop")] == nil && w.syncs[platformKey("web")] == nil, true)
+			noWipe()
+		})
+	}
+}
+
+func TestADeletedSyncWaitsForASuccessorThatIsStillRendering(t *testing.T) {
+	for name, test := range map[string]struct {
+		path       string
+		renderTime time.Duration
+		kept       bool
+	}{
+		"it takes the objects": {"shop", time.Minute, true},
+		"it wants others":      {"other", time.Minute, false},
+		"it never renders":     {"shop", 24 * time.Hour, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			content := files{"other/a.json": appFile("a", "v1")}
+			maps.Copy(content, withWipeHook)
+			w := start(t, content)
+			old := w.create(platformKey("shop"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
+			var deleted []string
+			w.onDelete = func(_ graph.Key, live *object) { deleted = append(deleted, live.Name) }
+			w.renderTime = map[graph.Key]time.Duration{platformKey("renamed"): test.renderTime}
+			w.create(platformKey("renamed"), func(sync *croftv1.Sync) { sync.Spec.Source.Path = croftv1.SourcePath(test.path) })
+			w.deleteSync(old)
+			w.settle()
+			w.wantReason(old, croftv1.ReasonDeleting, "may pass to Sync platform/renamed")
+			w.run(6 * time.Minute)
+			want(w, "whether the old Sync is gone", w.syncs[old] == nil, true)
+			want(w, "whether the object is kept", !slices.Contains(deleted, "web"), test.kept)
+			want(w, "whether the hook has run", slices.Contains(deleted, "wipe") || w.objects[appRef("wipe")] != nil, !test.kept)
+		})
 	}
 }
 

@@ -126,6 +126,8 @@ func inherit(p pass) Resolved {
 	case offer.View == nil:
 		found.Step = pending(croftv1.ReasonWaiting, "waiting for the source of its parent, Sync %s", parent.Parent)
 		found.Unavailable, found.Offered = !parent.Held.OK(), offer.Revision
+	case !child.Inherits && graph.AskOf(p.graph, "whether it is leaving", graph.Graph.IsLeaving):
+		found.Step = waiting(croftv1.ReasonWaiting, "Sync %s does not hold this Sync any more, and has yet to prune it; see its status", parent.Parent)
 	case !child.Inherits:
 		found.Step = waiting(croftv1.ReasonWaiting, "Sync %s does not hold this Sync, so it inherits no source; give source.git", parent.Parent)
 	case staged != "" && staged != offer.Revision:

@@ -28,6 +28,9 @@ func Status(sync *croftv1.Sync, r Result, now time.Time) (croftv1.SyncStatus, co
 	last := lastConditions{sync.Status.Conditions, sync.Generation}
 	var said conditions
 	switch {
+	case r.Finalized:
+		held := condition.Waiting(croftv1.ReasonDeleting, "Croft is done with it; waiting for the finalizer %s", condition.Summary(ForeignFinalizers(sync)))
+		said, status.Pending, status.AwaitsTurn = unknownConditions(held), nil, ""
 	case r.Delegated != nil:
 		said = delegatedConditions(*r.Delegated, last)
 		copyReport(&status, r.Delegated.Reported)
@@ -58,7 +61,7 @@ func Status(sync *croftv1.Sync, r Result, now time.Time) (croftv1.SyncStatus, co
 		}
 	}
 	// Whatever else fails may fail for this.
-	if account := r.Identified.Account; !account.OK() && r.Halted.OK() && r.Delegated == nil {
+	if account := r.Identified.Account; !account.OK() && r.Halted.OK() && r.Delegated == nil && !r.Finalized {
 		said.ready = account.Outcome
 	}
 	// An agent's message names them already.
