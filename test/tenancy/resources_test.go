@@ -180,6 +180,15 @@ func TestANamespaceThatIsReplacedKeepsNoResource(t *testing.T) {
 	}
 }
 
+// It stops the controller, so it runs alone.
+func TestAReplacedNamespaceOfADeletedTenantKeepsNoAccess(t *testing.T) {
+	oil, guests := withGuests(t)
+	bed.StopController(t)
+	Must(t, errors.Join(bed.Client.Update(t.Context(), namespace(guests.Namespace)), bed.Client.Delete(t.Context(), oil.tenant())))
+	bed.StartController(t)
+	Eventually(t, func() error { return bed.Absent(t, guests) })
+}
+
 func TestANamespaceThatMovesToADeletedTenantKeepsNoResource(t *testing.T) {
 	t.Parallel()
 	oil, guests := withGuests(t)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -35,20 +36,34 @@ func (r *reconciler) revoke(ctx context.Context, tenant string) error {
 		if leaving, err := teardown.UnderWay(ctx, r.live, r.instanceNamespace); leaving || err != nil {
 			return err
 		}
-		for i := range labelled {
-			// One that has yet to leave another tenant holds that one's resources.
-			if labelled[i].Annotations[croftv1.MemberOfAnnotation] != tenant {
-				continue
-			}
-			if err := r.resources.RemoveAccess(ctx, tenant, &labelled[i]); client.IgnoreNotFound(err) != nil {
-				return err
-			}
+		if err := r.removeResourceAccess(ctx, tenant, labelled, existing); err != nil {
+			return err
 		}
 		if err := r.objects.converge(ctx, tenant, isolation); err != nil {
 			return err
 		}
 	}
 	return r.release(ctx, tenant, leavers)
+}
+
+// removeResourceAccess takes a gone Tenant's RoleBindings from its members, and from wherever else Croft has made objects for it.
+func (r *reconciler) removeResourceAccess(ctx context.Context, tenant string, labelled []corev1.Namespace, made []client.Object) error {
+	others := namespacesWith(made)
+	for i := range labelled {
+		// One that has yet to leave another tenant holds that one's inventory.
+		if member := &labelled[i]; member.Annotations[croftv1.MemberOfAnnotation] == tenant {
+			others.Delete(member.Name)
+			if err := r.resources.RemoveAccess(ctx, tenant, member); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range sets.List(others) {
+		if err := r.resources.RemoveUnrecordedAccess(ctx, tenant, name); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // finalize does not wait for the namespaces to go, so a stuck one cannot hold the Tenant.

@@ -187,19 +187,16 @@ func (r *reconciler) release(ctx context.Context, tenant string, leavers []corev
 // releaseUnmarked is for the members that have lost Croft's annotations together with the label, as to kubectl replace.
 // Only the Tenant's status and the objects that Croft has made still tell of them.
 func (r *reconciler) releaseUnmarked(ctx context.Context, tenant *croftv1.Tenant, marked []corev1.Namespace, made []client.Object) error {
-	names := sets.New(tenant.Status.Namespaces...)
+	names := namespacesWith(made).Insert(tenant.Status.Namespaces...)
 	if failed, has := r.unreleased.LoadAndDelete(tenant.Name); has {
 		names.Insert(failed.([]string)...)
-	}
-	for _, object := range made {
-		names.Insert(object.GetNamespace())
 	}
 	for i := range marked {
 		names.Delete(marked[i].Name)
 	}
 	var failed []string
 	var failures []error
-	for _, name := range sets.List(names.Delete("")) {
+	for _, name := range sets.List(names) {
 		namespace := &corev1.Namespace{}
 		err := r.cached.Get(ctx, client.ObjectKey{Name: name}, namespace)
 		if err == nil {
@@ -213,6 +210,14 @@ func (r *reconciler) releaseUnmarked(ctx context.Context, tenant *croftv1.Tenant
 		r.unreleased.Store(tenant.Name, failed)
 	}
 	return errors.Join(failures...)
+}
+
+func namespacesWith(objects []client.Object) sets.Set[string] {
+	names := sets.New[string]()
+	for _, object := range objects {
+		names.Insert(object.GetNamespace())
+	}
+	return names.Delete("")
 }
 
 func ignoreConflictOrGone(err error) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -93,6 +94,11 @@ func (a *Applier) RemoveUnrecorded(ctx context.Context, tenant *croftv1.Tenant, 
 // RemoveAccess takes out those that grant rights, and leaves what workloads may need.
 func (a *Applier) RemoveAccess(ctx context.Context, tenant string, namespace *corev1.Namespace) error {
 	return a.prune(ctx, tenant, namespace, func(r ref) bool { return r.Kind != "RoleBinding" })
+}
+
+// RemoveUnrecordedAccess is RemoveAccess for a namespace that may have lost its inventory.
+func (a *Applier) RemoveUnrecordedAccess(ctx context.Context, tenant, namespace string) error {
+	return a.Platform.DeleteAllOf(ctx, &rbacv1.RoleBinding{}, client.InNamespace(namespace), client.MatchingLabels{croftv1.ResourceOfLabel: tenant})
 }
 
 // Forget drops what is remembered of a namespace.
