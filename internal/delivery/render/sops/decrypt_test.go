@@ -137,13 +137,17 @@ func pgpKey(t *testing.T, dataKey []byte) (private []byte, wrapped string) {
 func TestTheDataKeyIsUnwrappedOnlyByAMatchingKey(t *testing.T) {
 	dataKey := bytes.Repeat([]byte{7}, 32)
 	private, ours := pgpKey(t, dataKey)
-	_, theirs := pgpKey(t, bytes.Repeat([]byte{8}, 32))
+	another, theirs := pgpKey(t, bytes.Repeat([]byte{8}, 32))
 	master := func(wrapped string) string {
 		encoded, _ := json.Marshal(sops.MasterKey{Service: "pgp", Fields: map[string]string{"enc": wrapped}})
 		return string(encoded)
 	}
 	if got, err := (sops.Keys{"sops.asc": private}).Unwrap([]string{master(theirs), master(ours)}); err != nil || !bytes.Equal(got, dataKey) {
 		t.Errorf("got %x and %v, want %x", got, err, dataKey)
+	}
+	joined := sops.Keys{"sops.asc": bytes.Join([][]byte{another, private}, []byte("\n"))}
+	if got, err := joined.Unwrap([]string{master(ours)}); err != nil || !bytes.Equal(got, dataKey) {
+		t.Errorf("with the second key of a file, got %x and %v, want %x", got, err, dataKey)
 	}
 	for name, keys := range map[string]sops.Keys{"another key": {"sops.asc": private}, "no key": {"note": []byte("hello")}} {
 		if _, err := sops.Decrypt("app.env", []byte(fixture(t, "whole.app.env")), keys.Unwrap); err == nil || !strings.Contains(err.Error(), "decryption.secretRef") {

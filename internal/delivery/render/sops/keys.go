@@ -118,7 +118,7 @@ func (k Keys) unwrap(masters []MasterKey) ([]byte, error) {
 	if len(tried) == 0 {
 		return nil, fmt.Errorf("it is encrypted for no age or PGP key, but for %s; set keyService, or add a recipient with sops updatekeys", servicesOf(masters))
 	}
-	return nil, fmt.Errorf("it is encrypted for none of the age or PGP keys in the Secret of decryption.secretRef, but for %s; a PGP key must have no passphrase", strings.Join(tried, ", "))
+	return nil, fmt.Errorf("it is encrypted for none of the age or PGP keys in the Secret of decryption.secretRef or in --sops-key, but for %s; a PGP key must have no passphrase", strings.Join(tried, ", "))
 }
 
 func decryptPGP(wrapped io.Reader, ring openpgp.EntityList) (io.Reader, error) {
@@ -138,8 +138,13 @@ func (k Keys) parse() (identities []age.Identity, ring openpgp.EntityList) {
 		data = manifest.Text(data)
 		if found, err := age.ParseIdentities(bytes.NewReader(data)); err == nil {
 			identities = append(identities, found...)
-		} else if found, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(data)); err == nil {
-			ring = append(ring, found...)
+			continue
+		}
+		// The library reads one block, and exported keys are often joined in one file.
+		for block := range bytes.SplitAfterSeq(data, []byte("-----END PGP PRIVATE KEY BLOCK-----")) {
+			if found, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(block)); err == nil {
+				ring = append(ring, found...)
+			}
 		}
 	}
 	return identities, ring
