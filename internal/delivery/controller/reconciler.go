@@ -116,7 +116,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key graph.Key) (reconcile.Re
 	}
 
 	one := r.track(sync)
-	if one.finalized {
+	if one.finalized && controllerutil.ContainsFinalizer(sync, croftv1.CascadeFinalizer) {
 		return reconcile.Result{}, nil
 	}
 	one.access.owner = owner

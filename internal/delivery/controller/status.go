@@ -42,10 +42,10 @@ func (r *reconciler) report(ctx context.Context, one *tracked, sync *croftv1.Syn
 	r.announce(ctx, sync, result)
 	if result.Finalized {
 		left, err := r.setFinalizer(ctx, sync, false)
-		if err == nil && len(stages.ForeignFinalizers(left)) > 0 {
-			err = r.updateStatus(ctx, one, left, result)
-		}
 		one.finalized = err == nil
+		if one.finalized && len(stages.ForeignFinalizers(left)) > 0 {
+			return r.updateStatus(ctx, one, left, result)
+		}
 		return err
 	}
 	receivers := r.receiversOf(ctx, sync)

@@ -46,9 +46,13 @@ type Peer struct {
 	// Coming is set for one that is yet to be made, or to be changed. Identity is then its parent's, and Account the one that it will name.
 	Coming  bool
 	Account string
+	// Planned is the placement of one that is coming.
+	Planned Placement
 	// Queued is set for one that is coming, but only once a Sync of its name has finished being deleted.
 	Queued bool
 	Doubt  Doubt
+	// Busy is set if it is under way, and does not wait for a person.
+	Busy bool
 	// By is the ancestor that holds it back.
 	By   Key
 	Stop Stop
@@ -132,7 +136,9 @@ func (g Graph) comingChildren(key Key, parent *Node, scope Scope, inRepository b
 			continue
 		}
 		// It has no identity yet, and can get none with more rights than its parent's.
-		peer := Peer{Key: childKey, Identity: parent.Identity, Coming: true, Account: child.Account, Doubt: NotStarted}
+		peer := Peer{Key: childKey, Identity: parent.Identity, Coming: true, Account: child.Account, Planned: child.Placement, Doubt: NotStarted}
+		// One that was deleted by hand is missing for as long as its parent repairs nothing.
+		peer.Busy = parent.Stop.Cause == "" && parent.Sync.Spec.Drift != croftv1.DriftReport
 		live, unapplied := g.Node(childKey), parent.hasYetToApply(childKey)
 		// One that is leaving has come back in Git, and will be made anew.
 		peer.Queued = live != nil && g.IsLeaving(childKey)
@@ -187,6 +193,11 @@ func (n *Node) hasYetToApply(child Key) bool {
 	return step != nil && n.Inventory[child.Ref()].Digest != step.Digest
 }
 
+func (n *Node) isBusy() bool {
+	said := meta.FindStatusCondition(n.Sync.Status.Conditions, croftv1.ConditionReady)
+	return said == nil || said.ObservedGeneration != n.Sync.Generation || said.Reason == croftv1.ReasonProgressing
+}
+
 func (n *Node) resolvedAt(revision string) bool {
 	return n.Resolved != "" && n.Generation == n.Sync.Generation && (revision == "" || SameRevision(n.Resolved, revision))
 }
@@ -207,6 +218,7 @@ func (g Graph) doubt(key Key, node *Node, revision string) Peer {
 			peer.Reads = node.Latest.Reads
 		}
 	default:
+		peer.Busy = node.isBusy()
 		by, disowned := g.holdsBack(key, revision)
 		switch {
 		case disowned:
@@ -237,7 +249,7 @@ func (g Graph) holdsBack(key Key, revision string) (by Key, disowned bool) {
 		if offered && !offer.Children[child].Inherits {
 			return Key{}, true
 		}
-		cannotMove := parent.Stop.Cause != "" && parent.Stop.Cause != RenderFailed
+		cannotMove := parent.Stop.Cause != "" && parent.Stop.Cause != RenderFailed || parent.Sync.DeletionTimestamp != nil
 		if !offered && (cannotMove || parent.resolvedAt(revision)) || offered && parent.hasYetToApply(child) {
 			return parentKey, false
 		} else if offered {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -62,7 +63,7 @@ func reasonToKeep(ctx context.Context, p pass, pinned Identified, ofPreviews boo
 }
 
 // cascade takes all of a Sync's objects away: approval, hooks, the objects, hooks again, and last what those needed.
-func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) Pruned {
+func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan, deletedSince time.Time) Pruned {
 	out := Pruned{state: s.Clone()}
 	s = out.state
 	if p.requested() {
@@ -81,8 +82,10 @@ func cascade(ctx context.Context, p pass, s state.State, active *desired.Plan) P
 		return found
 	}
 	found := look()
-	// A parent has waited for the peers itself.
-	withHooks, known := seekSuccessor(ctx, p, active, !byParent && p.sync.DeletionTimestamp != nil)
+	if byParent {
+		deletedSince = time.Time{}
+	}
+	withHooks, known := seekSuccessor(ctx, p, active, deletedSince)
 	if out.Step = cmp.Or(awaitState(found.unreadableClaimant(ctx, p)), known); !out.OK() {
 		return out
 	}
@@ -249,7 +252,10 @@ func (r *Runner) cascade(ctx context.Context, p pass, out Result) Result {
 	if p.requested() {
 		out.Answered = new(p.sync.Annotations[croftv1.RequestedAtAnnotation])
 	}
-	out.Pruned = cascade(ctx, p, r.state, current.active)
+	if p.sync.DeletionTimestamp != nil && r.deletedSince.IsZero() {
+		r.deletedSince = p.now
+	}
+	out.Pruned = cascade(ctx, p, r.state, current.active, r.deletedSince)
 	r.state, r.plans, out.Halted = out.Pruned.state, current, out.Pruned.Step
 	if !out.Halted.OK() {
 		out.Saved = r.store.save(ctx, r.state)

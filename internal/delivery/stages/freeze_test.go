@@ -42,6 +42,38 @@ func TestAFreezeHoldsReleasesAndDeletionsUntilItEndsAndRollbacksPassIt(t *testin
 	want(w, "the Freezes in the status", len(w.syncs[shop].Status.Freezes), 0)
 }
 
+func TestAResumedSyncReadsItsSourceBeforeItRepairsDrift(t *testing.T) {
+	shop := platformKey("shop")
+	for name, test := range map[string]struct {
+		root       graph.Key
+		renderTime time.Duration
+		comesBack  bool
+	}{
+		"its own source":      {shop, 30 * time.Second, false},
+		"its parent's source": {platformKey("root"), 30 * time.Second, false},
+		"a render that hangs": {shop, time.Hour, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, files{"root/shop.json": syncFile(shop, "shop"), "shop/web.json": appFile("web", "v1"), "shop/old.json": appFile("old", "v1"), "other/a.json": appFile("a", "v1")})
+			w.create(test.root)
+			// This one keeps the revision before the commit at hand.
+			w.create(platformKey("other"))
+			w.suspend(shop, true)
+			w.settle()
+			delete(w.objects, appRef("old"))
+			w.commit(files{"shop/old.json": ""})
+			w.renderTime = map[graph.Key]time.Duration{shop: test.renderTime}
+			writes := w.writes
+			w.suspend(shop, false)
+			w.settle()
+			w.wantReason(shop, croftv1.ReasonProgressing, "resumed")
+			w.run(2 * time.Minute)
+			want(w, "whether the object has come back", w.objects[appRef("old")] != nil, test.comesBack)
+			want(w, "whether anything was written", w.writes > writes, test.comesBack)
+		})
+	}
+}
+
 func TestASuspendedSyncIsRolledBackAndDoesNothingElse(t *testing.T) {
 	w := start(t, files{"shop/web.json": appFile("web", "v1")})
 	shop := w.create(platformKey("shop"))

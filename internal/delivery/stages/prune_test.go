@@ -241,6 +241,9 @@ func TestADeletedSyncWaitsForASuccessorThatIsStillRendering(t *testing.T) {
 			w.renderTime = map[graph.Key]time.Duration{platformKey("renamed"): test.renderTime}
 			w.create(platformKey("renamed"), func(sync *croftv1.Sync) { sync.Spec.Source.Path = croftv1.SourcePath(test.path) })
 			w.deleteSync(old)
+			// It happened while no controller ran.
+			w.syncs[old].DeletionTimestamp.Time = w.now().Add(-time.Hour)
+			w.syncs[platformKey("renamed")].CreationTimestamp.Time = w.now().Add(-time.Hour)
 			w.settle()
 			w.wantReason(old, croftv1.ReasonDeleting, "may pass to Sync platform/renamed")
 			w.run(6 * time.Minute)
@@ -249,6 +252,43 @@ func TestADeletedSyncWaitsForASuccessorThatIsStillRendering(t *testing.T) {
 			want(w, "whether the hook has run", slices.Contains(deleted, "wipe") || w.objects[appRef("wipe")] != nil, !test.kept)
 		})
 	}
+}
+
+func TestADeletedParentWaitsForTheChildrenOfItsSuccessor(t *testing.T) {
+	for _, approval := range []croftv1.ApprovalMode{"", croftv1.ApprovalManual} {
+		t.Run(string(approval), func(t *testing.T) {
+			content := files{"old/a.json": syncFile(platformKey("old-shop"), "shop"), "new/a.json": syncFile(platformKey("new-shop"), "shop")}
+			maps.Copy(content, withWipeHook)
+			w := start(t, content)
+			old := w.create(platformKey("old"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
+			noWipe, uid := w.forbidWipe(), w.objects[appRef("web")].uid
+			w.renderTime = map[graph.Key]time.Duration{platformKey("new"): time.Minute, platformKey("new-shop"): time.Minute}
+			successor := w.create(platformKey("new"), func(sync *croftv1.Sync) { sync.Spec.Approval = approval })
+			w.deleteSync(old)
+			w.run(time.Hour)
+			if approval == croftv1.ApprovalManual {
+				w.wantReason(old, croftv1.ReasonDeleting, "platform/new-shop, which Sync platform/new holds back")
+				w.approve(successor)
+				w.run(time.Hour)
+			}
+			want(w, "whether the old Sync is gone", w.syncs[old] == nil, true)
+			want(w, "the UID of the object", w.objects[appRef("web")].uid, uid)
+			noWipe()
+		})
+	}
+}
+
+func TestADeletedSyncDoesNotWaitForAPeerThatIsStuck(t *testing.T) {
+	w := start(t, withWipeHook)
+	w.create(platformKey("root"))
+	w.commit(files{"other/a.json": appFile("b", "v1")})
+	other := w.create(platformKey("other"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
+	w.edit(platformKey("shop"), func(sync *croftv1.Sync) { sync.Spec.Source.Path = "elsewhere" })
+	w.wantReason(platformKey("shop"), croftv1.ReasonWaiting, "differ from those")
+	w.restart()
+	w.deleteSync(other)
+	w.settle()
+	want(w, "whether it is gone", w.syncs[other] == nil, true)
 }
 
 func TestNoDeleteHookRunsWhileASuccessorsStateCannotBeRead(t *testing.T) {

@@ -34,8 +34,12 @@ type Runner struct {
 	// confirmed is the last revision that is known to give the latest render.
 	confirmed confirmation
 	request   request
-	assigned  *protocol.InheritedSource
-	posted    posted
+	// resumed is when it was first seen to be no longer suspended.
+	resumed time.Time
+	// deletedSince is when it could first act on its deletion. The time in which no controller ran must not use up a wait.
+	deletedSince time.Time
+	assigned     *protocol.InheritedSource
+	posted       posted
 	// refreshed holds, for another Sync, the last pair of revisions over which the two were asked to fetch.
 	refreshed map[graph.Key]string
 }
@@ -122,6 +126,7 @@ func (r *Runner) Run(ctx context.Context, sync *croftv1.Sync, namespace *corev1.
 		return r.halt(ctx, p, out, cmp.Or(loaded, opened))
 	case sync.Spec.Suspend:
 		p.leaveFeeds()
+		r.resumed = time.Time{}
 		return r.suspended(ctx, p, out)
 	case p.member != nil && p.member.Spec.Drain:
 		return r.drain(ctx, p, out)
@@ -131,12 +136,22 @@ func (r *Runner) Run(ctx context.Context, sync *croftv1.Sync, namespace *corev1.
 
 // runStages is the pass of a Sync that follows its source. The later stages go on with the stored render when the earlier ones fail.
 func (r *Runner) runStages(ctx context.Context, p pass, out Result) Result {
+	catchingUp := r.timeToCatchUp(p)
+	if catchingUp > 0 && r.resumed.After(p.notBefore) {
+		p.notBefore = r.resumed
+	}
 	out.Resolved = resolve(ctx, p, r.assigned)
 	p.logStage("resolve", out.Resolved.Step, "revision", out.Resolved.revision())
 
 	out.Rendered = renderSource(ctx, p, out.Resolved, r.state.Latest, r.render, r.plans.latest, r.plans.active)
 	if out.Resolved.OK() {
 		p.logStage("render", out.Rendered.Step, "revision", out.Rendered.Revision)
+	}
+	if followed := out.source(); catchingUp > 0 && followed.Pending && !out.Resolved.Unavailable {
+		r.render, r.assigned = out.Rendered.cache, out.Resolved.assigned
+		r.askToFetch(p, out.Resolved, nil)
+		out.Halted = waiting(croftv1.ReasonProgressing, "resumed; %s", followed.Message).after(Sooner(catchingUp, followed.RetryAfter))
+		return out
 	}
 	s, earlier, revision := r.state, r.plans, ""
 	if s.Current().DespiteSuspension {
@@ -182,6 +197,20 @@ func (r *Runner) runStages(ctx context.Context, p pass, out Result) Result {
 	r.publish(p, facts)
 	r.askToFetch(p, out.Resolved, append(out.Gated.lags, out.Pruned.lags...))
 	return out
+}
+
+// resumeWait bounds how long a Sync that is resumed leaves drift alone.
+const resumeWait = time.Minute
+
+// timeToCatchUp is how much longer a resumed Sync may wait for its source before it enforces the stored render.
+// What was changed by hand during a suspension has often been changed in Git too, and that render would undo it.
+func (r *Runner) timeToCatchUp(p pass) time.Duration {
+	if r.state.Stop.Cause != graph.Suspended || r.state.Active == nil {
+		return 0
+	} else if r.resumed.IsZero() {
+		r.resumed = p.now
+	}
+	return resumeWait - p.now.Sub(r.resumed)
 }
 
 // open gives a pass its session and its health checks.

@@ -30,7 +30,7 @@ func Status(sync *croftv1.Sync, r Result, now time.Time) (croftv1.SyncStatus, co
 	switch {
 	case r.Finalized:
 		held := condition.Waiting(croftv1.ReasonDeleting, "Croft is done with it; waiting for the finalizer %s", condition.Summary(ForeignFinalizers(sync)))
-		said, status.Pending, status.AwaitsTurn = unknownConditions(held), nil, ""
+		said, status.Objects, status.Pending, status.AwaitsTurn = unknownConditions(held), 0, nil, ""
 	case r.Delegated != nil:
 		said = delegatedConditions(*r.Delegated, last)
 		copyReport(&status, r.Delegated.Reported)
