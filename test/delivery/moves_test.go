@@ -305,6 +305,25 @@ func TestASyncThatIsRenamedByHandKeepsItsObjects(t *testing.T) {
 	Must(t, errors.Join(kept(), started("")()))
 }
 
+func TestAParentThatIsRenamedByHandWithItsChildKeepsTheObjects(t *testing.T) {
+	t.Parallel()
+	f := newFamily(t)
+	started := jobsStarted(t, f.namespace)
+	// Making a key takes the new child long enough for the old one to go first.
+	f.start(Files{
+		"root/shop.yaml": f.child("shop", ""), "renamed/shop.yaml": f.child("shop", ""), "shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"shop/templates/all.yaml": `{{ $_ := genCA "slow" 1 }}` + "\n" + configMaps("s") + job("wipe", "Succeeded", "helm.sh/hook: pre-delete"),
+	})
+	kept := f.keeps("s")
+	Must(t, Patch(t, bed.Client, f.sync, `{"spec":{"deletionPolicy":"Delete"}}`))
+	f.await(ready)
+	successor := bed.NewSync(t, f.repo, Namespace, "renamed", "")
+	Must(t, bed.Client.Delete(t.Context(), f.sync))
+	Eventually(t, func() error { return bed.Absent(t, f.sync) })
+	bed.Await(t, successor, ready)
+	Must(t, errors.Join(kept(), started("")()))
+}
+
 func TestADeletedSyncThatAnotherFinalizerKeepsSaysSo(t *testing.T) {
 	t.Parallel()
 	for _, policy := range []string{"Delete", "Keep"} {

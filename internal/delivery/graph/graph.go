@@ -46,7 +46,9 @@ type Facts struct {
 	// Resolved is the last revision that it has rendered or failed to, under the spec of Generation.
 	Resolved   string
 	Generation int64
-	Stop       Stop
+	// Pending is set while it has no such revision, but a fetch or a render is under way.
+	Pending bool
+	Stop    Stop
 	// PolledElsewhere is set if a member's agent fetches its source, so that it cannot be asked to catch up.
 	PolledElsewhere bool
 	// Assigned is the repository of a source that a hub has assigned.
@@ -68,8 +70,8 @@ type Facts struct {
 
 func (f Facts) equal(other Facts) bool {
 	return f.Identity == other.Identity && f.Unreadable == other.Unreadable && f.Active == other.Active && f.Latest == other.Latest &&
-		f.Resolved == other.Resolved && f.Generation == other.Generation && f.Stop == other.Stop && f.Assigned == other.Assigned && f.PolledElsewhere == other.PolledElsewhere &&
-		f.InheritedCluster == other.InheritedCluster && f.Offer == other.Offer && f.Held == other.Held &&
+		f.Resolved == other.Resolved && f.Generation == other.Generation && f.Pending == other.Pending && f.Stop == other.Stop && f.Assigned == other.Assigned &&
+		f.PolledElsewhere == other.PolledElsewhere && f.InheritedCluster == other.InheritedCluster && f.Offer == other.Offer && f.Held == other.Held &&
 		f.FetchedAfter.Equal(other.FetchedAfter) && f.Definitions == other.Definitions && maps.Equal(f.Inventory, other.Inventory) && maps.Equal(f.Rollout, other.Rollout)
 }
 

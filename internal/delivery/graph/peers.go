@@ -193,11 +193,6 @@ func (n *Node) hasYetToApply(child Key) bool {
 	return step != nil && n.Inventory[child.Ref()].Digest != step.Digest
 }
 
-func (n *Node) isBusy() bool {
-	said := meta.FindStatusCondition(n.Sync.Status.Conditions, croftv1.ConditionReady)
-	return said == nil || said.ObservedGeneration != n.Sync.Generation || said.Reason == croftv1.ReasonProgressing
-}
-
 func (n *Node) resolvedAt(revision string) bool {
 	return n.Resolved != "" && n.Generation == n.Sync.Generation && (revision == "" || SameRevision(n.Resolved, revision))
 }
@@ -218,7 +213,7 @@ func (g Graph) doubt(key Key, node *Node, revision string) Peer {
 			peer.Reads = node.Latest.Reads
 		}
 	default:
-		peer.Busy = node.isBusy()
+		peer.Busy = node.Pending || node.Generation != node.Sync.Generation
 		by, disowned := g.holdsBack(key, revision)
 		switch {
 		case disowned:

@@ -225,7 +225,9 @@ func progressOf(ctx context.Context, facts graph.Facts, p pass, out Result, offe
 	if accepted {
 		facts.Offer = acceptedOffer(facts.Offer, offer, *report, p.tenancyOf(ctx, out.Applied.plans.active))
 	}
-	if followed.Pending && !out.Resolved.Unavailable {
+	underWay := followed.Pending && !out.Resolved.Unavailable
+	facts.Pending = underWay && facts.Resolved == ""
+	if underWay {
 		return facts
 	}
 	facts.Resolved, facts.FetchedAfter = cmp.Or(out.Rendered.Revision, facts.Resolved), p.notBefore

@@ -255,26 +255,31 @@ func TestADeletedSyncWaitsForASuccessorThatIsStillRendering(t *testing.T) {
 }
 
 func TestADeletedParentWaitsForTheChildrenOfItsSuccessor(t *testing.T) {
-	for _, approval := range []croftv1.ApprovalMode{"", croftv1.ApprovalManual} {
-		t.Run(string(approval), func(t *testing.T) {
-			content := files{"old/a.json": syncFile(platformKey("old-shop"), "shop"), "new/a.json": syncFile(platformKey("new-shop"), "shop")}
-			maps.Copy(content, withWipeHook)
-			w := start(t, content)
-			old := w.create(platformKey("old"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
-			noWipe, uid := w.forbidWipe(), w.objects[appRef("web")].uid
-			w.renderTime = map[graph.Key]time.Duration{platformKey("new"): time.Minute, platformKey("new-shop"): time.Minute}
-			successor := w.create(platformKey("new"), func(sync *croftv1.Sync) { sync.Spec.Approval = approval })
-			w.deleteSync(old)
-			w.run(time.Hour)
-			if approval == croftv1.ApprovalManual {
-				w.wantReason(old, croftv1.ReasonDeleting, "platform/new-shop, which Sync platform/new holds back")
-				w.approve(successor)
-				w.run(time.Hour)
-			}
-			want(w, "whether the old Sync is gone", w.syncs[old] == nil, true)
-			want(w, "the UID of the object", w.objects[appRef("web")].uid, uid)
-			noWipe()
-		})
+	t.Parallel()
+	for seed := range uint64(200) {
+		w, approval := newWorld(t, seed), []croftv1.ApprovalMode{"", croftv1.ApprovalManual}[seed%2]
+		w.overlapRate = 0.8
+		w.commit(withWipeHook)
+		w.commit(files{"old/a.json": syncFile(platformKey("old-shop"), "shop"), "new/a.json": syncFile(platformKey("new-shop"), "shop")})
+		old := w.create(platformKey("old"), func(sync *croftv1.Sync) { sync.Spec.DeletionPolicy = croftv1.DeletionDelete })
+		w.settle()
+		noWipe, uid := w.forbidWipe(), w.objects[appRef("web")].uid
+		w.renderTime = map[graph.Key]time.Duration{platformKey("new"): time.Minute, platformKey("new-shop"): time.Minute}
+		successor := w.create(platformKey("new"), func(sync *croftv1.Sync) { sync.Spec.Approval = approval })
+		w.deleteSync(old)
+		// The new child is still rendering, and after a restart waits for its parent's source.
+		if w.run(time.Minute); seed%4 == 0 {
+			w.restart()
+		}
+		w.run(10 * time.Minute)
+		if approval == croftv1.ApprovalManual {
+			w.wantReason(old, croftv1.ReasonDeleting, "platform/new-shop, which Sync platform/new holds back")
+			w.approve(successor)
+			w.run(10 * time.Minute)
+		}
+		want(w, "whether the old Sync is gone", w.syncs[old] == nil, true)
+		want(w, "the UID of the object", w.objects[appRef("web")].uid, uid)
+		noWipe()
 	}
 }
 

@@ -255,7 +255,7 @@ func (r *Runner) halt(ctx context.Context, p pass, out Result, why Step) Result 
 		out.Saved = r.store.save(ctx, r.state)
 	}
 	facts := r.facts
-	facts.Resolved, facts.Generation, facts.FetchedAfter = "", p.sync.Generation, p.notBefore
+	facts.Resolved, facts.Generation, facts.Pending, facts.FetchedAfter = "", p.sync.Generation, false, p.notBefore
 	facts.Held = condition.Outcome{Kind: why.Kind, Reason: why.Reason}
 	r.publish(p, facts)
 	return out
