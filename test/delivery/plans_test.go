@@ -1,12 +1,14 @@
 package delivery_test
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/croft-dev/croft/internal/kube/manifest"
@@ -89,6 +91,17 @@ func TestAdoptingAWorkloadShowsNoDefaultAsLost(t *testing.T) {
 	Must(t, err)
 	byHand.SetNamespace(a.namespace)
 	Must(t, bed.Client.Create(t.Context(), byHand, client.FieldOwner("kubectl-create")))
+	Eventually(t, func() error {
+		return errors.Join(bed.Get(t, byHand), Equal("its revision", byHand.GetAnnotations()["deployment.kubernetes.io/revision"], "1"))
+	})
+	// Its status changes all the while that the plan is made.
+	busy, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() {
+		for count := 0; busy.Err() == nil; count++ {
+			_ = bed.Client.Status().Patch(busy, byHand, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"collisionCount":%d}}`, count)))
+		}
+	}()
 	a.push(Files{"web.yaml": deployment("web", "Running")})
 	a.await(held)
 	diff := a.sync.Status.Pending.Changes[0].Diff

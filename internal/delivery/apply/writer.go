@@ -144,6 +144,8 @@ func (w writer) afterTakeover(ctx context.Context, applied *unstructured.Unstruc
 		return applied, err
 	}
 	stripped.SetManagedFields(w.live.GetManagedFields())
+	// A patch that held a version would conflict with any write of a status meanwhile.
+	stripped.SetResourceVersion(w.live.GetResourceVersion())
 	from, _ := w.live.MarshalJSON() // Both were decoded from JSON.
 	to, _ := stripped.MarshalJSON()
 	patch, err := jsonpatch.CreateMergePatch(from, to)
